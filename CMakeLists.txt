@@ -1,0 +1,68 @@
+cmake_minimum_required(VERSION 3.18)
+project(hpxcl VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(HPXCL_CUDA "Build the CUDA back end if the toolkit's headers are found" ON)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PLUMBING REQUIRED IMPORTED_TARGET libuv libzmq libsodium mpack OpenCL)
+pkg_check_modules(PNG IMPORTED_TARGET libpng)
+# Only Lua's headers: the program that loads the module brings Lua itself.
+find_package(Lua 5.4 EXACT REQUIRED)
+if(HPXCL_CUDA)
+  find_path(CUDA_INCLUDE_DIR NAMES nvrtc.h HINTS ENV CUDA_HOME ENV CUDA_PATH
+            PATHS /usr/local/cuda /opt/cuda PATH_SUFFIXES include)
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS csrc/*.c)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} lua/*.lua csrc/*.cuh)
+string(REPLACE ";" "|" embedded_list "${embedded}")
+add_custom_command(
+  OUTPUT embedded.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${embedded_list}
+          -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${embedded} cmake/embed.cmake
+  VERBATIM)
+
+add_library(hpxcl_objects OBJECT embedded.c)
+if(HPXCL_CUDA AND CUDA_INCLUDE_DIR)
+  target_include_directories(hpxcl_objects SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
+  target_compile_definitions(hpxcl_objects PUBLIC HX_HAVE_CUDA
+                                                  HX_CUDA_INCLUDE_DIR="${CUDA_INCLUDE_DIR}")
+else()
+  message(STATUS "Building without the CUDA back end: set CUDA_HOME to the CUDA Toolkit to get it")
+  list(FILTER sources EXCLUDE REGEX "/csrc/backend/cuda/")
+endif()
+if(PNG_FOUND)
+  target_link_libraries(hpxcl_objects PUBLIC PkgConfig::PNG)
+  target_compile_definitions(hpxcl_objects PUBLIC HX_HAVE_PNG)
+endif()
+target_sources(hpxcl_objects PRIVATE ${sources})
+target_include_directories(hpxcl_objects PUBLIC csrc csrc/include)
+target_include_directories(hpxcl_objects SYSTEM PUBLIC ${LUA_INCLUDE_DIR})
+target_compile_definitions(hpxcl_objects PUBLIC _GNU_SOURCE CL_TARGET_OPENCL_VERSION=120
+                                                HX_VERSION="${PROJECT_VERSION}")
+target_compile_options(hpxcl_objects PRIVATE -Wall -Wextra -fno-plt)
+target_link_libraries(hpxcl_objects PUBLIC PkgConfig::PLUMBING Threads::Threads ${CMAKE_DL_LIBS} m)
+
+# hpxcl.so is what `require` loads; libhpxcl.so is the same for programs that embed Lua.
+add_library(hpxcl_module MODULE)
+set_target_properties(hpxcl_module PROPERTIES PREFIX "" OUTPUT_NAME hpxcl)
+add_library(hpxcl SHARED)
+set_target_properties(hpxcl PROPERTIES SOVERSION 0)
+foreach(target hpxcl_module hpxcl)
+  target_link_libraries(${target} PRIVATE hpxcl_objects)
+  # lua_close unloads modules, but drivers keep threads and callbacks that point into ours.
+  target_link_options(${target} PRIVATE -Wl,-z,nodelete)
+endforeach()
+
+include(cmake/install.cmake OPTIONAL)

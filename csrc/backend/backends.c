@@ -1,0 +1,3 @@
+#include "backend/backend.h"
+
+const hx_backend *const hx_local_backends[] = {NULL};

@@ -1,0 +1,182 @@
+// What the files of the Lua binding share.
+//
+// Lua can raise in any call that allocates, and can run finalizers there, which may close any
+// object. So a function makes its result's userdata first, then reads tables, and only then takes
+// C pointers out of its arguments; it hands those to core with no call to Lua in between.
+#pragma once
+
+#include <lauxlib.h>
+#include <lua.h>
+
+#include "core/buffer.h"
+#include "core/program.h"
+
+typedef enum {
+  HXL_FUTURE,
+  HXL_BUFFER, // arrays too
+  HXL_VARIABLE,
+  HXL_DEVICE,
+  HXL_QUEUE,
+  HXL_STRUCT,
+  HXL_STRUCT_VALUE,
+  HXL_SCRATCH,
+  HXL_REPORT,
+  HXL_PROGRAM,
+  HXL_KERNEL,
+  HXL_RECORDING,
+  HXL_NODE,
+  HXL_SERVER,
+  HXL_CLASS_COUNT
+} hxl_class_id;
+
+// How every userdata begins. `pointer` is NULL until it is filled in, and once it is closed.
+typedef struct hxl_object {
+  void *pointer;
+  hxl_class_id class_id;
+} hxl_object;
+
+typedef struct hxl_class {
+  hxl_class_id id;
+  const char *name;
+  size_t size; // of the userdata; zero for a plain hxl_object
+  int user_values;
+  const luaL_Reg *methods, *metamethods;
+  const luaL_Reg *fields; // getters, called with the object
+  lua_CFunction describe; // pushes __tostring's text for an open object, without waiting
+  // Lets go of `pointer`, for close, __close and __gc alike. Must not call Lua.
+  void (*release)(hxl_object *object);
+  // Optional: close and __close of an open object, where they differ from __gc.
+  lua_CFunction close;
+} hxl_class;
+
+// One for each Lua state.
+typedef struct hxl_state {
+  hx_runtime *runtime; // NULL once the state is closing
+  lua_State *main;
+  struct {
+    const hxl_class *class;
+    const void *metatable;
+    int reference;
+  } classes[HXL_CLASS_COUNT];
+  struct hxl_scheduler *scheduler;
+  struct hxl_sites *sites;
+  size_t collect_at; // a full collection is due when buffers own this many bytes
+} hxl_state;
+
+// object.c
+
+hxl_state *hxl_state_of(lua_State *L);
+// Raises once the state is closing.
+hx_runtime *hxl_runtime(lua_State *L);
+// With the table hpxcl.core on top of the stack. `close` is added to the methods.
+void hxl_define(lua_State *L, const hxl_class *class);
+// Pushes a zeroed, and so closed, object.
+void *hxl_new(lua_State *L, hxl_class_id id);
+// The object at `index`, of any class or of that one, open or closed; else NULL.
+hxl_object *hxl_to_object(lua_State *L, int index);
+void *hxl_test(lua_State *L, int index, hxl_class_id id);
+// The object at `index`. Raises unless it is of that class and open.
+void *hxl_check(lua_State *L, int index, hxl_class_id id);
+// Its `pointer`.
+static inline void *hxl_check_pointer(lua_State *L, int index, hxl_class_id id) {
+  return ((hxl_object *)hxl_check(L, index, id))->pointer;
+}
+void hxl_release(lua_State *L, hxl_object *object);
+// Pops a value and keeps it alive until the anchor is released.
+hx_anchor hxl_anchor(lua_State *L);
+
+// error.c
+
+// Takes `error` and raises it, with the script's line.
+_Noreturn void hxl_raise(lua_State *L, hx_error *error);
+static inline void hxl_must(lua_State *L, hx_error *error) {
+  if (error) hxl_raise(L, error);
+}
+// Pushes the script's view of an error, which counts as observing it.
+void hxl_push_error(lua_State *L, hx_error *error);
+
+// options.c
+
+// Raises unless the value at `index` is none, nil, or a table whose string keys are all in `keys`,
+// a list that ends with NULL. Returns whether it is a table.
+bool hxl_check_keys(lua_State *L, int index, const char *const *keys);
+// A string without an embedded NUL.
+const char *hxl_check_text(lua_State *L, int index);
+// A time that is neither negative nor NaN.
+double hxl_check_seconds(lua_State *L, int index);
+
+// future.c and wait.c
+
+typedef struct hxl_future {
+  hxl_object object; // pointer: an hx_future
+  // Pushes the results of the future at `index`, which has succeeded. NULL for none. The
+  // userdata's first user value is free for its use.
+  int (*push_results)(lua_State *L, int index);
+} hxl_future;
+
+// Pushes a future whose pointer is yet to be set.
+hxl_future *hxl_new_future(lua_State *L, int (*push_results)(lua_State *, int));
+// A push_results that gives the first user value.
+int hxl_push_user_value(lua_State *L, int index);
+// Use as `return hxl_await(...)`. Waits for the future at `index` as f:await() does, so it may
+// yield; raises its failure, else returns then(L, LUA_OK, index) with the stack as it was.
+int hxl_await(lua_State *L, int index, lua_KFunction then);
+// Waits for the future at `index` without yielding or running tasks, and raises its failure.
+void hxl_block(lua_State *L, int index);
+
+// device.c
+
+// Pushes the one userdata of that device, which holds a reference. The caller keeps the device
+// alive during the call.
+void hxl_push_device(lua_State *L, hx_device *device);
+// Pushes a list of the devices that pass the filter at `filter` (none, nil or a table).
+void hxl_push_devices(lua_State *L, hx_device *const *devices, size_t count, int filter);
+
+// buffer.c and type.c
+
+// A buffer, array, view or variable.
+typedef struct hxl_view {
+  hxl_object object; // pointer: an hx_buffer, retained
+  hx_type *type;     // retained
+  size_t offset;     // in bytes
+  size_t count;      // in elements
+  unsigned generation;
+  bool is_view;
+} hxl_view;
+
+// Fills in a new HXL_BUFFER or HXL_VARIABLE with the whole buffer, which it takes.
+void hxl_view_init(hxl_view *view, hx_buffer *buffer, hx_type *type);
+// Raises unless the value is an open buffer, array or variable that no resize has outdated.
+hxl_view *hxl_check_view(lua_State *L, int index);
+static inline hx_span hxl_span(const hxl_view *view) {
+  return (hx_span){view->object.pointer, view->offset, view->count * view->type->size};
+}
+// A name or a struct type. Not retained.
+hx_type *hxl_check_type(lua_State *L, int index);
+void hxl_push_type(lua_State *L, hx_type *type);
+// Between Lua values and elements. `memory` must stay valid even if Lua collects or raises.
+void hxl_push_element(lua_State *L, const hx_type *type, const void *memory);
+// Returns NULL, or what is wrong with the value, pushed on the stack.
+const char *hxl_to_element(lua_State *L, int index, const hx_type *type, void *memory);
+
+// program.c and kernel.c
+
+typedef struct hxl_program {
+  hxl_object object; // pointer: an hx_program, retained
+  hx_device *device; // retained; NULL unless it is bound to one
+} hxl_program;
+
+typedef struct hxl_kernel {
+  hxl_program program;
+  char *name;        // NULL for the program's only kernel
+  hx_kernel *loaded; // where it ran last; its build is retained
+} hxl_kernel;
+
+// Pushes a kernel of the open program at `index`. For a bound program, raises if there is none of
+// that name.
+void hxl_push_kernel(lua_State *L, int index, const char *name);
+
+// node.c
+
+// Pushes the device that a name with an endpoint stands for, connecting if need be.
+void hxl_push_remote_device(lua_State *L, const char *name);

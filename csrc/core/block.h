@@ -1,0 +1,54 @@
+// A block is one allocation on one device, or on the host. It is the unit of ordering and of
+// failure. Operations hold references, so a block is idle by the time it is pooled or freed.
+#pragma once
+
+#include "base/ranges.h"
+#include "core/device.h"
+
+// Something that a back end keeps for a block, such as a sub-buffer, or the pinning of a host
+// block. It survives pooling, and is released before the memory is.
+typedef struct hx_attachment {
+  struct hx_attachment *next;
+  hx_device *device;
+  void (*release)(struct hx_attachment *attachment);
+} hx_attachment;
+
+typedef struct hx_block {
+  hx_device *device;
+  size_t capacity; // never zero, unless borrowed
+  void *memory;    // the host address, or the back end's handle
+  hx_attachment *attachments;
+  bool zeroed;          // set by `allocate` if the memory is known to be zero
+  bool borrowed;        // not from `allocate`, and never pooled: do not pin it
+  bool published;       // other scripts write it too, so its node keeps the record of failures
+  hx_future *allocated; // set by a back end that learns only later whether `allocate` worked
+  hx_anchor owner;      // of borrowed memory
+
+  int refs;
+  bool orphan; // no buffer owns it
+  hx_list link;
+  hx_tree reads, writes; // the accesses of unfinished operations
+  hx_ranges failures;    // what failed operations were to write
+} hx_block;
+
+// Host blocks of at least this size begin and end on page boundaries and share no page.
+#define HX_PAGED_SIZE ((size_t)64 << 10)
+
+// Never waits. The contents are undefined unless `zeroed` is set.
+hx_error *hx_block_new(hx_device *device, size_t size, hx_block **block);
+// Wraps memory that something else owns. `owner` is released with the block, or at once on failure.
+hx_error *hx_block_borrow(hx_device *device, void *memory, size_t size, hx_anchor owner,
+                          hx_block **block);
+
+static inline hx_block *hx_block_retain(hx_block *block) {
+  block->refs++;
+  return block;
+}
+// Accepts NULL.
+void hx_block_release(hx_block *block);
+// Moves the block between the runtime's counts of owned and of orphaned bytes.
+void hx_block_set_orphan(hx_block *block, bool orphan);
+
+// Frees the pooled blocks of a device, or of all devices and the host.
+void hx_pool_trim(hx_device *device);
+void hx_pool_trim_all(hx_runtime *runtime);

@@ -1,0 +1,58 @@
+// Buffers and arrays, as bytes. A buffer is one block on one device. An array is a block on the
+// host, and copies on devices; core/coherence.h keeps those consistent.
+#pragma once
+
+#include "core/op.h"
+
+typedef struct hx_buffer {
+  int refs;
+  hx_runtime *runtime;
+  hx_device *device; // NULL for an array
+  size_t size;
+  hx_block *block;     // an array's host block
+  unsigned generation; // rises at each resize
+  bool fixed;          // published or lent out, so it cannot be resized
+  hx_future *next_write;
+
+  // Arrays only.
+  hx_ranges current; // in the host block; meaningless while `copies` is empty
+  hx_list copies;
+  hx_device *sharer; // the device that last used the host block in place
+  int pins;          // while positive, no copy is given up
+} hx_buffer;
+
+// Bytes of a buffer or array. It holds no reference.
+typedef struct hx_span {
+  hx_buffer *buffer;
+  size_t offset, size;
+} hx_span;
+
+// `device` is NULL for an array. Never waits.
+hx_error *hx_buffer_new(hx_runtime *runtime, hx_device *device, size_t size, bool zero,
+                        hx_buffer **buffer);
+// Takes `block`, also on failure. A host block makes an array.
+hx_error *hx_buffer_adopt(hx_block *block, size_t size, hx_buffer **buffer);
+
+static inline hx_buffer *hx_buffer_retain(hx_buffer *buffer) {
+  buffer->refs++;
+  return buffer;
+}
+// Accepts NULL.
+void hx_buffer_release(hx_buffer *buffer);
+
+static inline hx_span hx_buffer_span(hx_buffer *buffer) {
+  return (hx_span){buffer, 0, buffer->size};
+}
+// An HX_E_ARGUMENT unless the span lies within its buffer.
+hx_error *hx_span_check(hx_span span);
+
+hx_error *hx_buffer_resize(hx_buffer *buffer, size_t size, const hx_options *options,
+                           hx_future **future);
+
+// A future that finishes when the next write is issued, so that a read issued then sees it.
+// NULL without memory.
+hx_future *hx_buffer_next_write(hx_buffer *buffer);
+
+// Starts to give up the device's array copies, writing back what it alone holds, until `bytes`
+// are on their way out. Returns whether there was any to give up.
+bool hx_device_evict(hx_device *device, size_t bytes);

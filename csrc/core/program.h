@@ -1,0 +1,98 @@
+// Programs, their builds for each device, and the kernels in those.
+#pragma once
+
+#include "base/pack.h"
+#include "core/device.h"
+#include "core/types.h"
+
+enum { HX_MAX_PARAMS = 256, HX_MAX_PARAM_BYTES = 4096 };
+
+typedef enum { HX_OPENCL_C, HX_CUDA_CPP } hx_language;
+typedef enum { HX_PARAM_VALUE, HX_PARAM_POINTER, HX_PARAM_SCRATCH } hx_param_kind;
+
+// A pointer is described by what it points to.
+typedef struct hx_param {
+  char *name;      // NULL if unknown
+  char *type_name; // as a user would write it, without qualifiers or the star: "float4"
+  hx_param_kind kind;
+  hx_kind element;
+  unsigned lanes;   // of a vector type; else 1
+  size_t size;      // sizeof the type; zero only behind a pointer, if unknown
+  size_t alignment; // at least 1
+  bool is_const;
+} hx_param;
+
+typedef struct hx_kernel {
+  char *name;   // as the user asks for it
+  char *symbol; // as the driver knows it
+  hx_param *params;
+  size_t param_count;
+  size_t required_block[3]; // all zero if any will do
+  bool uses_blocks;         // OpenCL C on CUDA: it can tell if surplus threads are masked off
+
+  // Set when it is loaded.
+  struct hx_build *build;
+  size_t max_block; // zero if only the device limits it
+  void *native;
+} hx_kernel;
+
+// The result of compiling: what the disk cache and p:binary store. It owns all its memory.
+typedef struct hx_image {
+  hx_language language;
+  hx_kernel *kernels;
+  size_t kernel_count;
+  char *code; // whatever the back end's `load` needs
+  size_t code_size;
+} hx_image;
+
+// What the user gave. Includes and defines are in `text` already, with #line directives.
+typedef struct hx_source {
+  hx_language language;
+  char *text;
+  char **flags, **names;
+  size_t flag_count, name_count;
+  char *binary; // in place of all the above
+  size_t binary_size;
+} hx_source;
+
+typedef struct hx_program {
+  int refs;
+  hx_runtime *runtime;
+  hx_source source; // constant, so worker threads may read it
+  hx_list builds;
+} hx_program;
+
+// Held by references to its future, which finishes when the kernels can be launched.
+typedef struct hx_build {
+  hx_future future;
+  hx_device *device;
+  hx_image image;
+  void *native;
+  hx_program *program; // only until it has finished
+  hx_list link;
+} hx_build;
+
+// Takes what `source` holds, also on failure.
+hx_error *hx_program_new(hx_runtime *runtime, hx_source *source, hx_program **program);
+static inline hx_program *hx_program_retain(hx_program *program) {
+  program->refs++;
+  return program;
+}
+void hx_program_release(hx_program *program);
+
+// A new reference to the program's build for `device`, started in the background if need be.
+hx_error *hx_program_build(hx_program *program, hx_device *device, hx_build **build);
+// For a back end with a `build` of its own, once it has filled in the image. Takes `error`.
+void hx_build_done(hx_build *build, hx_error *error);
+// In a finished build. With a NULL name, its only kernel.
+hx_error *hx_build_kernel(hx_build *build, const char *name, hx_kernel **kernel);
+// The versioned, checksummed form of a finished build, which hx_source.binary takes.
+void hx_build_write_binary(const hx_build *build, hx_writer *writer);
+
+// The forms for the wire and for binaries. A read that fails leaves something to clear.
+void hx_source_write(const hx_source *source, hx_writer *writer);
+void hx_source_read(hx_source *source, hx_reader *reader);
+void hx_source_clear(hx_source *source);
+void hx_image_write(const hx_image *image, hx_writer *writer);
+void hx_image_read(hx_image *image, hx_reader *reader);
+void hx_image_clear(hx_image *image);

@@ -1,0 +1,34 @@
+// Recordings: operations on one device that are kept instead of run, and replayed as one.
+#pragma once
+
+#include "core/buffer.h"
+
+enum { HX_MAX_STEPS = 1 << 20 };
+
+typedef struct hx_recording {
+  int refs;
+  hx_device *device; // NULL if there is no step
+  // Launches, fills, and copies within the device. They are never issued, and keep their blocks.
+  // A device that shares host memory may have host blocks in any of them.
+  hx_op **steps;
+  size_t step_count;
+  bool reports; // some step does; they all share one report in each replay
+  void *native;
+
+  // The rest belongs to core.
+  hx_runtime *runtime;
+  size_t step_capacity, launch_count;
+  struct hx_recorded_use *uses;
+  size_t use_count, use_capacity;
+  bool sealed;
+} hx_recording;
+
+// Between these calls, hx_launch, hx_fill, hx_copy and hx_copy_box add steps and give futures that
+// have finished; the other operations are refused. Do not advance the runtime in between without
+// setting runtime->recording aside.
+hx_error *hx_record_begin(hx_runtime *runtime);
+// `recording` is NULL to throw it away.
+hx_error *hx_record_end(hx_runtime *runtime, hx_recording **recording);
+
+hx_error *hx_replay(hx_recording *recording, const hx_options *options, hx_future **future);
+void hx_recording_release(hx_recording *recording);

@@ -1,0 +1,116 @@
+// The runtime: everything that one Lua state or one node owns, and the loop that advances it.
+//
+// One thread uses a runtime and all of its objects. Other threads may only call hx_runtime_post
+// and hx_runtime_wake. Nothing here runs Lua code.
+#pragma once
+
+#include <stdatomic.h>
+#include <uv.h>
+
+#include "base/tree.h"
+#include "core/future.h"
+
+typedef struct hx_device hx_device;
+
+// A source of completions, such as a device or a connection.
+typedef struct hx_poller {
+  hx_list link;
+  // Reports what has finished. Called in a tight loop while a wait spins, so it never blocks.
+  void (*poll)(struct hx_poller *poller);
+  // Optional. The thread is about to sleep: see that it is woken when `poll` has something to
+  // report, also if that is so already. May be called again before that happens.
+  void (*before_sleep)(struct hx_poller *poller);
+} hx_poller;
+
+// Work that another thread hands to the runtime's thread.
+typedef struct hx_job {
+  hx_list link;
+  void (*run)(struct hx_job *job);
+} hx_job;
+
+// Starts zeroed.
+typedef struct hx_timer {
+  hx_interval due;
+  void (*fire)(struct hx_timer *timer);
+} hx_timer;
+
+#define HX_STATS(X) X(launches) X(compiles) X(uploaded) X(downloaded) X(sent) X(received)
+#define HX_STAT_FIELD(name) uint64_t name;
+
+struct hx_runtime {
+  uv_loop_t loop; // for descriptors, signals and worker threads; for timers use hx_timer
+  struct {
+    HX_STATS(HX_STAT_FIELD)
+  } stats;
+  hx_site site; // the script line that is issuing operations
+
+  // Whoever starts such a thing counts it here, so that a wait can tell a deadlock.
+  size_t running;   // things that end by themselves: started operations, builds, requests
+  size_t listening; // things that may never happen: servers, watched variables
+
+  hx_list pollers; // append to join, remove to leave
+  hx_list closers; // hx_jobs to run at close: stop servers, end connections
+
+  // The rest belongs to core.
+  size_t pending, held; // operations that have not finished; of those, not started
+  size_t owned_bytes;   // memory that buffers and arrays hold
+  size_t orphan_bytes;  // memory that only unfinished operations hold
+  uint64_t events;      // rises whenever something happens
+  uint64_t advanced_at;
+  unsigned issued_since_advance;
+  hx_list ops;         // unfinished, in the order of issue
+  hx_list due_ops;     // to start or to settle
+  hx_list due_futures; // with watchers to tell
+  hx_list devices;     // all, remote ones too
+  hx_device *host;
+  struct hx_catalogue *catalogue; // the local devices
+  struct hx_recording *recording; // being made
+  struct hx_trace *trace;
+  hx_tree timers;
+  bool draining;
+  bool watched; // another loop polls the descriptor, so wake-ups stay armed
+  uv_async_t wake;
+  uv_mutex_t inbox_lock;
+  hx_list inbox;
+  atomic_bool has_mail;
+};
+
+hx_error *hx_runtime_new(hx_runtime **runtime);
+// Finishes the operations that can still run, fails the rest, runs the closers, and frees
+// everything. The caller has released its objects.
+void hx_runtime_close(hx_runtime *runtime);
+
+// Starts and settles operations and tells watchers, until nothing is due. Does nothing when called
+// from inside itself.
+void hx_runtime_drain(hx_runtime *runtime);
+// Polls everything once, fires timers and drains. Never sleeps.
+void hx_runtime_advance(hx_runtime *runtime);
+// Advances until something has happened, a signal has come, or `deadline` (of hx_now) has passed.
+// May return early. It must not be called from a poller, job, timer or watcher.
+void hx_runtime_turn(hx_runtime *runtime, uint64_t deadline);
+// Whether waiting could change anything.
+bool hx_runtime_alive(const hx_runtime *runtime);
+// For another event loop: readable when hx_runtime_advance has work.
+int hx_runtime_descriptor(hx_runtime *runtime);
+
+// Any thread may call these two.
+void hx_runtime_post(hx_runtime *runtime, hx_job *job);
+void hx_runtime_wake(hx_runtime *runtime);
+
+#define HX_NEVER (UINT64_MAX - 1)
+// Monotonic nanoseconds.
+static inline uint64_t hx_now(void) {
+  return uv_hrtime();
+}
+// The time that many seconds from now, at most HX_NEVER.
+uint64_t hx_deadline(double seconds);
+
+// A started timer counts as work: it keeps a wait from being a deadlock.
+void hx_timer_start(hx_runtime *runtime, hx_timer *timer, uint64_t deadline,
+                    void (*fire)(hx_timer *));
+void hx_timer_stop(hx_runtime *runtime, hx_timer *timer);
+// When the next timer fires, or HX_NEVER.
+uint64_t hx_timer_next(const hx_runtime *runtime);
+void hx_timer_fire_due(hx_runtime *runtime);
+// Finishes at `deadline`; releasing it cancels it. NULL without memory.
+hx_future *hx_timer_future(hx_runtime *runtime, uint64_t deadline);

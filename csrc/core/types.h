@@ -1,0 +1,64 @@
+// Element types.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// id, name, C type, NumPy's name, OpenCL C's name
+#define HX_SCALARS(X)                                                                              \
+  X(I8, "i8", int8_t, "int8", "char")                                                              \
+  X(U8, "u8", uint8_t, "uint8", "uchar")                                                           \
+  X(I16, "i16", int16_t, "int16", "short")                                                         \
+  X(U16, "u16", uint16_t, "uint16", "ushort")                                                      \
+  X(I32, "i32", int32_t, "int32", "int")                                                           \
+  X(U32, "u32", uint32_t, "uint32", "uint")                                                        \
+  X(I64, "i64", int64_t, "int64", "long")                                                          \
+  X(U64, "u64", uint64_t, "uint64", "ulong")                                                       \
+  X(F32, "f32", float, "float32", "float")                                                         \
+  X(F64, "f64", double, "float64", "double")
+
+// The numbers are stored in binaries and sent to peers: add at the end only.
+#define HX_KIND_ENUM(id, ...) HX_##id,
+typedef enum {
+  HX_SCALARS(HX_KIND_ENUM) HX_STRUCT,
+  // Only kernel parameters have the rest.
+  HX_BYTE,  // plain char: either byte type
+  HX_BOOL,  // as a value, a boolean; behind a pointer, either byte type
+  HX_HALF,  // behind a pointer, u16 data
+  HX_ANY,   // void
+  HX_OPAQUE // images, samplers, pointers to pointers: no argument fits
+} hx_kind;
+
+enum { HX_MAX_FIELDS = 256, HX_MAX_NESTING = 16, HX_MAX_STRUCT_SIZE = 1 << 16 };
+
+typedef struct hx_field {
+  char *name;
+  struct hx_type *type;
+  size_t count; // zero for a single value
+  size_t offset;
+} hx_field;
+
+// Scalar types are constants, on which retain and release do nothing.
+typedef struct hx_type {
+  hx_kind kind;
+  const char *name;
+  size_t size, alignment;
+  int refs, nesting;
+  size_t field_count;
+  hx_field *fields;
+} hx_type;
+
+hx_type *hx_scalar_type(hx_kind kind);
+// Takes our, NumPy's and C's spellings. NULL for an unknown name.
+hx_type *hx_type_named(const char *name);
+
+// An empty struct to add fields to, or NULL without memory.
+hx_type *hx_struct_new(void);
+// Lays the field out as C does. Copies `name` and retains `type`.
+struct hx_error *hx_struct_add(hx_type *parent, const char *name, hx_type *type, size_t count);
+
+// Structs are equal when their fields are.
+bool hx_type_equal(const hx_type *a, const hx_type *b);
+hx_type *hx_type_retain(hx_type *type);
+void hx_type_release(hx_type *type);
