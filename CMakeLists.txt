@@ -65,4 +65,7 @@ foreach(target hpxcl_module hpxcl)
   target_link_options(${target} PRIVATE -Wl,-z,nodelete)
 endforeach()
 
+# The command, beside the module that it loads.
+configure_file(bin/hpxcl hpxcl COPYONLY)
+
 include(cmake/install.cmake OPTIONAL)
