@@ -1,0 +1,1 @@
+"""Runs hpxcl and its peers in turn, and compares them. docs/performance.md gives the method."""

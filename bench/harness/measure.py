@@ -1,0 +1,134 @@
+"""Times one row: its contenders take turns, a batch each, and their answers are checked."""
+
+import time
+from contextlib import suppress
+from statistics import median
+
+from .answers import agrees
+from .process import Absent, Failure
+
+TIMES = {"µs": 1e6, "ms": 1e3}
+RATES = {"GB/s": 1e-9, "GFLOP/s": 1e-9, "it/s": 1}
+SLOW_SECONDS = 0.12  # a case that needs longer for one run gets SLOW_BATCHES
+SLOW_BATCHES = 3
+
+
+class Trial:
+    """A case on its side. The first thing that goes wrong ends it, and is kept in `problem`."""
+
+    def __init__(self, case, side, slot):
+        self.case, self.side, self.slot = case, side, slot
+        self.runs, self.count, self.samples = 0, 1, []
+        self.answer = self.problem = None
+
+    def attempt(self, step, *arguments):
+        try:
+            if not self.problem:
+                step(self, *arguments)
+        except Absent as reason:
+            self.problem = {"skipped": str(reason)}
+        except Failure as reason:
+            self.problem = {"failed": str(reason)}
+
+    def run(self, count):
+        self.runs += count * self.case.repeats
+        return self.side.time(self.slot, count)
+
+    def prepare(self):
+        case = self.case
+        self.side.ask(f"prepare {self.slot} {case.work} {case.size} {case.parameter}")
+
+    def calibrate(self, batch_seconds):
+        self.run(1)  # compiles, and fills pools and caches
+        while (seconds := self.run(self.count)) < batch_seconds / 4:
+            self.count *= 4
+        if self.count == 1 and seconds > SLOW_SECONDS:
+            self.samples.append(seconds / self.case.repeats)
+        self.count = max(1, round(self.count * batch_seconds / seconds))
+
+    def batch(self):
+        if len(self.samples) >= SLOW_BATCHES and min(self.samples) * self.case.repeats > SLOW_SECONDS:
+            return
+        if self.count > 4:
+            self.run(1)  # wakes the side, and takes the device back from the last one
+        self.samples.append(self.run(self.count) / self.count / self.case.repeats)
+
+    def fetch(self):
+        self.answer = [float(word) for word in self.side.ask(f"answer {self.slot}").split()]
+
+    def check(self, others):
+        expect = self.case.answer
+        for wanted in [expect(self.case.size, self.runs)] if expect else others:
+            if not agrees(self.answer, wanted, self.runs):
+                raise Failure(f"wrong answer: {self.answer}, not {wanted}")
+
+    def gauge(self):
+        """Memory is the side's own answer. Idling is seen from outside, in its busiest process."""
+        self.side.stop()  # memory that earlier rows freed would hide growth
+        self.prepare()
+        processes = [self.side.process, *self.side.nodes]
+        began, before = time.perf_counter(), [process.cpu_seconds() for process in processes]
+        self.run(1)
+        used = max(process.cpu_seconds() - start for process, start in zip(processes, before))
+        share = 100 * used / (time.perf_counter() - began)
+        self.fetch()
+        self.samples = [share] if self.case.work == "idle" else self.answer
+
+
+def figure(row, trials):
+    """The median and range of a contender's fastest case, in the row's unit."""
+    for trial in trials:
+        if trial.problem:
+            return trial.problem
+    values = min((trial.samples for trial in trials), key=median)
+    if row.unit in TIMES:
+        values = [seconds * TIMES[row.unit] for seconds in values]
+    elif row.unit in RATES:
+        values = [row.amount / seconds * RATES[row.unit] for seconds in values]
+    return {"median": median(values), "low": min(values), "high": max(values)}
+
+
+def comparisons(row, figures):
+    """How hpxcl stands to each target whose figures are there."""
+    ours = figures["hpxcl"].get("median")
+    if ours is None:
+        return
+    if row.limit:
+        yield {"bound": row.limit, "met": ours < row.limit}
+    for peer, bound in row.targets.items():
+        theirs = [figures[label].get("median") for label in peer.split(" + ")]
+        if None not in theirs:
+            ratio = ours / sum(theirs)
+            met = ratio <= bound if row.unit in TIMES else ratio >= bound
+            yield {"peer": peer, "figure": sum(theirs), "ratio": ratio, "bound": bound, "met": met}
+
+
+def take_turns(trials, batches, batch_seconds):
+    for trial in trials:
+        trial.attempt(Trial.prepare)
+        trial.attempt(Trial.calibrate, batch_seconds)
+    for _ in range(batches):
+        for trial in trials:
+            trial.attempt(Trial.batch)
+    for trial in trials:
+        trial.attempt(Trial.fetch)
+    for trial in trials:
+        trial.attempt(Trial.check, [other.answer for other in trials if other.answer])
+        with suppress(Failure):  # the side starts afresh for the next row
+            trial.side.clear()
+
+
+def measure(row, sides, batches, batch_seconds):
+    """The row's result, as it is saved."""
+    cases = [case for variants in row.contenders.values() for case in variants]
+    trials = {case: Trial(case, sides[case.side], slot) for slot, case in enumerate(cases)}
+    if row.limit:
+        trials[cases[0]].attempt(Trial.gauge)
+    else:
+        take_turns(trials.values(), batches, batch_seconds)
+    figures = {
+        label: figure(row, [trials[case] for case in variants])
+        for label, variants in row.contenders.items()
+    }
+    result = {"name": row.name, "title": row.title, "unit": row.unit, "figures": figures}
+    return {**result, "targets": list(comparisons(row, figures))}

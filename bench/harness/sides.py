@@ -1,0 +1,65 @@
+"""How each side is built and started."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from .answers import NOISE
+from .process import BENCH, FreshProcess, Side
+
+
+def build_c_sides(folder):
+    """Builds those whose libraries are installed."""
+    for step in (["-S", BENCH / "c", "-B", folder], ["--build", folder, "--parallel"]):
+        done = subprocess.run(["cmake", *step], capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(done.stdout + done.stderr)
+
+
+def python_with(module):
+    """The first interpreter that has `module`: Debian's packages serve only its own."""
+    probe = f"import importlib.util, sys; sys.exit(not importlib.util.find_spec('{module}'))"
+    for python in filter(shutil.which, (sys.executable, "/usr/bin/python3")):
+        if subprocess.run([python, "-c", probe]).returncode == 0:
+            return python
+    return sys.executable
+
+
+def all_sides(build, device, scratch, patience):
+    """Every side by name, not yet started. `scratch` is a folder for the key and the input."""
+    (scratch / "noise").write_bytes(NOISE.tobytes())
+    common = {
+        **os.environ,
+        "BENCH_NOISE": str(scratch / "noise"),
+        "HPXCL_DEVICE": device,
+        "HPXCL_KEY": str(scratch / "key"),
+        "LUA_CPATH_5_4": f"{build}/?.so",
+        "LUA_PATH_5_4": "lua/?.lua",
+    }
+
+    def side(*command, nodes=(), **variables):
+        return Side(list(command), {**common, **variables}, patience, nodes)
+
+    def python(module):
+        return side(python_with(module), f"python/with_{module}.py")
+
+    lua = ["lua5.4", "lua/side.lua"]
+    serve = [build / "hpxcl", "serve", "--bind", "tcp://127.0.0.1:*"]
+    hpxcl, cupy = side(*lua), python("cupy")
+    return {
+        "hpxcl": hpxcl,
+        "hpxcl-cpu": side(*lua, HPXCL_DEVICE="cpu"),
+        "hpxcl-plain": side(*lua, nodes=[[*serve, "--no-encrypt"]] * 2, HPXCL_ENCRYPT="0"),
+        "hpxcl-encrypted": side(*lua, nodes=[serve] * 2, HPXCL_ENCRYPT="1"),
+        "hpxcl-start": FreshProcess(["lua5.4", "lua/first_result.lua"], common, hpxcl),
+        "c-cuda": side(build / "bench/with_cuda"),
+        "c-opencl": side(build / "bench/with_opencl"),
+        "zeromq-plain": side(build / "bench/with_zeromq"),
+        "zeromq-encrypted": side(build / "bench/with_zeromq", "--curve"),
+        "cupy": cupy,
+        "cupy-start": FreshProcess([cupy.command[0], "python/first_result.py"], common, cupy),
+        "torch": python("torch"),
+        "pyopencl": python("pyopencl"),
+        "dask": python("distributed"),
+    }
