@@ -5,7 +5,7 @@
 #include "core/device.h"
 #include "core/types.h"
 
-enum { HX_MAX_PARAMS = 256, HX_MAX_PARAM_BYTES = 4096 };
+enum { HX_MAX_KERNELS = 4096, HX_MAX_PARAMS = 256, HX_MAX_PARAM_BYTES = 4096 };
 
 typedef enum { HX_OPENCL_C, HX_CUDA_CPP } hx_language;
 typedef enum { HX_PARAM_VALUE, HX_PARAM_POINTER, HX_PARAM_SCRATCH } hx_param_kind;
@@ -69,7 +69,7 @@ typedef struct hx_build {
   hx_image image;
   void *native;
   hx_program *program; // only until it has finished
-  hx_list link;
+  hx_list link;        // in the program's builds, which hold a reference
 } hx_build;
 
 // Takes what `source` holds, also on failure.
@@ -86,7 +86,7 @@ hx_error *hx_program_build(hx_program *program, hx_device *device, hx_build **bu
 void hx_build_done(hx_build *build, hx_error *error);
 // In a finished build. With a NULL name, its only kernel.
 hx_error *hx_build_kernel(hx_build *build, const char *name, hx_kernel **kernel);
-// The versioned, checksummed form of a finished build, which hx_source.binary takes.
+// The versioned, checksummed form of a successful build, which hx_source.binary takes.
 void hx_build_write_binary(const hx_build *build, hx_writer *writer);
 
 // The forms for the wire and for binaries. A read that fails leaves something to clear.
@@ -95,4 +95,5 @@ void hx_source_read(hx_source *source, hx_reader *reader);
 void hx_source_clear(hx_source *source);
 void hx_image_write(const hx_image *image, hx_writer *writer);
 void hx_image_read(hx_image *image, hx_reader *reader);
+hx_error *hx_image_check_limits(const hx_image *image);
 void hx_image_clear(hx_image *image);

@@ -1,0 +1,231 @@
+// Programs. lua/hpxcl/program.lua checks the user's options and prepares the text.
+#include <stdlib.h>
+#include <string.h>
+
+#include "bind/bind.h"
+#include "core/binary.h"
+#include "core/cache.h"
+
+#ifdef HX_HAVE_CUDA
+#include "backend/cuda/compiler/compiler.h"
+#endif
+
+static const char *const languages[] = {"opencl", "cuda", NULL};
+
+static void release_program(hxl_object *object) {
+  hxl_program *program = (hxl_program *)object;
+  hx_program_release(object->pointer);
+  if (program->device) hx_device_release(program->device);
+  program->device = NULL;
+}
+
+// Pushes a closed program and then opens it with no source, so that whatever is put into that
+// source is freed even if Lua raises.
+static hx_source *push_empty_program(lua_State *L, int device_index) {
+  hxl_program *program = hxl_new(L, HXL_PROGRAM);
+  hx_device *device =
+      lua_isnil(L, device_index) ? NULL : hxl_check_pointer(L, device_index, HXL_DEVICE);
+  hx_program *made;
+  hxl_must(L, hx_program_new(hxl_runtime(L), &(hx_source){0}, &made));
+  program->object.pointer = made;
+  program->device = device ? hx_device_retain(device) : NULL;
+  return &made->source;
+}
+
+static void *must_have(lua_State *L, void *memory) {
+  if (!memory) hxl_raise(L, hx_out_of_memory());
+  return memory;
+}
+
+static void copy_words(lua_State *L, int index, char ***words, size_t *count) {
+  luaL_checktype(L, index, LUA_TTABLE);
+  size_t length = lua_rawlen(L, index);
+  if (length > HX_MAX_KERNELS)
+    hxl_raise(L, hx_error_new(HX_E_LIMIT, "more than %d flags or names", HX_MAX_KERNELS));
+  *words = must_have(L, calloc(length + 1, sizeof **words));
+  for (; *count < length; ++*count) {
+    lua_rawgeti(L, index, (lua_Integer)*count + 1);
+    (*words)[*count] = must_have(L, strdup(hxl_check_text(L, -1)));
+    lua_pop(L, 1);
+  }
+}
+
+// core.new_program(text, language, flags, names, device)
+static int new_program(lua_State *L) {
+  lua_settop(L, 5);
+  hx_source *source = push_empty_program(L, 5);
+  source->text = must_have(L, strdup(hxl_check_text(L, 1)));
+  source->language = (hx_language)luaL_checkoption(L, 2, NULL, languages);
+  copy_words(L, 3, &source->flags, &source->flag_count);
+  copy_words(L, 4, &source->names, &source->name_count);
+  return 1;
+}
+
+static hx_bytes check_bytes(lua_State *L, int index) {
+  hx_bytes bytes;
+  bytes.data = luaL_checklstring(L, index, &bytes.size);
+  return bytes;
+}
+
+// core.load_program(binary, device)
+static int load_program(lua_State *L) {
+  lua_settop(L, 2);
+  hx_bytes binary = check_bytes(L, 1);
+  hx_source *source = push_empty_program(L, 2);
+  hx_image image = {0};
+  hxl_must(L, hx_binary_read(binary, NULL, &image));
+  source->language = image.language;
+  hx_image_clear(&image);
+  source->binary = memcpy(must_have(L, malloc(binary.size)), binary.data, binary.size);
+  source->binary_size = binary.size;
+  return 1;
+}
+
+// Leaves the program, a device and the future of the build on the stack.
+static void start_build(lua_State *L) {
+  lua_settop(L, 2);
+  hxl_program *program = hxl_check(L, 1, HXL_PROGRAM);
+  if (lua_isnil(L, 2) && program->device) {
+    hxl_push_device(L, program->device);
+    lua_replace(L, 2);
+  }
+  hxl_future *future = hxl_new_future(L, hxl_push_user_value);
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, -2, 1);
+  hx_build *build;
+  hxl_must(L, hx_program_build(hxl_check_pointer(L, 1, HXL_PROGRAM),
+                               hxl_check_pointer(L, 2, HXL_DEVICE), &build));
+  future->object.pointer = &build->future;
+}
+
+static int program_build(lua_State *L) {
+  start_build(L);
+  hx_runtime_drain(hxl_runtime(L));
+  return 1;
+}
+
+static int push_written(lua_State *L) {
+  const hx_writer *writer = lua_touserdata(L, 1);
+  lua_pushlstring(L, writer->data, writer->size);
+  return 1;
+}
+
+// Pushes the writer's contents and frees them, also if Lua has no memory for the string.
+static void push_and_free(lua_State *L, hx_writer *writer) {
+  lua_pushcfunction(L, push_written);
+  lua_pushlightuserdata(L, writer);
+  bool pushed = !writer->failed && lua_pcall(L, 1, 1, 0) == LUA_OK;
+  free(writer->data);
+  if (!pushed) hxl_raise(L, hx_out_of_memory());
+}
+
+static int push_binary(lua_State *L, int status, lua_KContext index) {
+  (void)status;
+  hx_future *future = hxl_check_pointer(L, (int)index, HXL_FUTURE);
+  hx_writer binary = {0};
+  hx_build_write_binary(HX_CONTAINER(future, hx_build, future), &binary);
+  push_and_free(L, &binary);
+  return 1;
+}
+
+static int program_binary(lua_State *L) {
+  start_build(L);
+  return hxl_await(L, 3, push_binary);
+}
+
+static int program_kernel(lua_State *L) {
+  const char *name = lua_isnoneornil(L, 2) ? NULL : hxl_check_text(L, 2);
+  hxl_check(L, 1, HXL_PROGRAM);
+  hxl_push_kernel(L, 1, name);
+  return 1;
+}
+
+static int program_language(lua_State *L) {
+  const hx_program *program = hxl_check_pointer(L, 1, HXL_PROGRAM);
+  lua_pushstring(L, languages[program->source.language]);
+  return 1;
+}
+
+static int program_device(lua_State *L) {
+  const hxl_program *program = hxl_check(L, 1, HXL_PROGRAM);
+  if (program->device) hxl_push_device(L, program->device);
+  return program->device != NULL;
+}
+
+static const char *build_state(const hx_build *build) {
+  if (!build->future.finished) return "building";
+  return build->future.error ? "failed" : "built";
+}
+
+static int describe_program(lua_State *L) {
+  const hx_program *program = hxl_check_pointer(L, 1, HXL_PROGRAM);
+  hx_writer text = {0};
+  hx_write_format(&text, "program in %s",
+                  program->source.language == HX_CUDA_CPP ? "CUDA C++" : "OpenCL C");
+  if (hx_list_empty(&program->builds)) hx_write_format(&text, ", not built yet");
+  HX_EACH (link, &program->builds) {
+    const hx_build *build = HX_CONTAINER(link, hx_build, link);
+    hx_write_format(&text, ", %s for %s", build_state(build), build->device->id);
+    // A worker owns the image until the build has finished.
+    for (size_t i = 0; build->future.finished && i < build->image.kernel_count; i++)
+      hx_write_format(&text, "%s%s%s", i ? ", " : " (", build->image.kernels[i].name,
+                      i + 1 == build->image.kernel_count ? ")" : "");
+  }
+  push_and_free(L, &text);
+  return 1;
+}
+
+// core.cache_directory(): the path, or nil, and the limit in bytes.
+static int cache_directory(lua_State *L) {
+  hx_cache cache;
+  hx_cache_locate(&cache);
+  lua_pushstring(L, cache.directory[0] ? cache.directory : NULL);
+  lua_pushinteger(L, cache.limit > LUA_MAXINTEGER ? LUA_MAXINTEGER : (lua_Integer)cache.limit);
+  return 2;
+}
+
+#ifdef HX_HAVE_CUDA
+// core.compile_for_cuda(program, "9.0"): the binary and the PTX, with no device.
+static int compile_for_cuda(lua_State *L) {
+  int capability = (int)(luaL_checknumber(L, 2) * 10 + 0.5);
+  const hx_program *program = hxl_check_pointer(L, 1, HXL_PROGRAM);
+  luaL_argcheck(L, program->source.text, 1, "source expected");
+  hx_image image = {0};
+  hx_writer binary = {0}, ptx = {0};
+  hx_error *error = hx_cuda_compile(capability, &program->source, &image, &ptx);
+  if (!error) error = hx_image_check_limits(&image);
+  if (!error) hx_binary_write("no device", &image, &binary);
+  hx_image_clear(&image);
+  if (error) free(ptx.data);
+  hxl_must(L, error);
+  push_and_free(L, &binary);
+  push_and_free(L, &ptx);
+  return 2;
+}
+#endif
+
+static const luaL_Reg methods[] = {
+    {"build", program_build}, {"binary", program_binary}, {"kernel", program_kernel}, {0}};
+
+static const luaL_Reg fields[] = {{"language", program_language}, {"device", program_device}, {0}};
+
+static const luaL_Reg functions[] = {{"new_program", new_program},
+                                     {"load_program", load_program},
+                                     {"cache_directory", cache_directory},
+#ifdef HX_HAVE_CUDA
+                                     {"compile_for_cuda", compile_for_cuda},
+#endif
+                                     {0}};
+
+static const hxl_class program_class = {.id = HXL_PROGRAM,
+                                        .name = "program",
+                                        .size = sizeof(hxl_program),
+                                        .methods = methods,
+                                        .fields = fields,
+                                        .describe = describe_program,
+                                        .release = release_program};
+
+void hxl_open_program(lua_State *L) {
+  hxl_define(L, &program_class);
+  luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,134 @@
+#include "core/builder.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "backend/backend.h"
+#include "core/binary.h"
+#include "core/cache.h"
+
+// exit() destroys a compiler's global state, even under a worker that is using it. An atexit
+// handler is too late to wait for that worker, since compilers register destructors as they run
+// and the latest go first. Only a thread's own destructors precede them all, so one of those waits
+// for the builds that its thread began.
+// NOLINTNEXTLINE(readability-redundant-declaration)
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *module);
+extern void *__dso_handle;
+
+typedef struct thread_builds {
+  size_t unfinished;
+  bool registered, exiting;
+} thread_builds;
+
+static _Thread_local thread_builds own_builds;
+static pthread_mutex_t builds_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t build_ended = PTHREAD_COND_INITIALIZER;
+
+typedef struct job {
+  uv_work_t work;
+  hx_build *build;
+  thread_builds *owner;
+  hx_cache cache;
+  hx_error *error;
+  bool compiled;
+} job;
+
+static void await_builds(void *argument) {
+  thread_builds *builds = argument;
+  pthread_mutex_lock(&builds_lock);
+  builds->exiting = true;
+  while (builds->unfinished) pthread_cond_wait(&build_ended, &builds_lock);
+  pthread_mutex_unlock(&builds_lock);
+}
+
+// Returns whether the owner is exiting.
+static bool count_builds(thread_builds *builds, int change) {
+  pthread_mutex_lock(&builds_lock);
+  builds->unfinished += change;
+  bool exiting = builds->exiting;
+  pthread_cond_broadcast(&build_ended);
+  pthread_mutex_unlock(&builds_lock);
+  return exiting;
+}
+
+void hx_builder_target(const hx_device *device, char target[HX_TARGET_SIZE]) {
+  const hx_device_info *info = &device->info;
+  snprintf(target, HX_TARGET_SIZE, "%s (%s %s)", info->name, info->backend, info->version);
+}
+
+static hx_error *load(hx_build *build) {
+  hx_error *error = hx_image_check_limits(&build->image);
+  return error ? error : build->device->backend->load(build);
+}
+
+static hx_error *build_from_binary(hx_build *build, const hx_source *source) {
+  char target[HX_TARGET_SIZE];
+  hx_builder_target(build->device, target);
+  hx_error *error =
+      hx_binary_read((hx_bytes){source->binary, source->binary_size}, target, &build->image);
+  return error ? error : load(build);
+}
+
+static bool make_key(hx_device *device, const hx_source *source, char key[HX_CACHE_KEY_SIZE]) {
+  hx_writer inputs = {0};
+  hx_write_string(&inputs, HX_VERSION);
+  hx_source_write(source, &inputs);
+  device->backend->identify(device, &inputs);
+  if (!inputs.failed) hx_cache_key(&inputs, key);
+  free(inputs.data);
+  return !inputs.failed;
+}
+
+static hx_error *build_from_text(job *job, const hx_source *source) {
+  hx_build *build = job->build;
+  char key[HX_CACHE_KEY_SIZE];
+  if (!make_key(build->device, source, key)) return hx_out_of_memory();
+  if (hx_cache_fetch(&job->cache, key, &build->image)) {
+    hx_error *refusal = load(build);
+    if (!refusal) return NULL;
+    hx_error_release(refusal);
+    hx_image_clear(&build->image);
+  }
+  job->compiled = true;
+  hx_error *error = build->device->backend->compile(build->device, source, &build->image);
+  build->image.language = source->language;
+  if (!error) error = load(build);
+  if (!error) hx_cache_store(&job->cache, key, &build->image);
+  return error;
+}
+
+static void run_job(uv_work_t *work) {
+  job *job = work->data;
+  const hx_source *source = &job->build->program->source;
+  if (count_builds(job->owner, 0))
+    job->error = hx_error_new(HX_E_UNAVAILABLE, "the thread that began this build has ended");
+  else
+    job->error =
+        source->binary ? build_from_binary(job->build, source) : build_from_text(job, source);
+  count_builds(job->owner, -1);
+}
+
+static void finish_job(uv_work_t *work, int status) {
+  (void)status;
+  job *job = work->data;
+  job->build->future.runtime->stats.compiles += job->compiled;
+  hx_build_done(job->build, job->error);
+  free(job);
+}
+
+hx_error *hx_builder_start(hx_build *build) {
+  if (!own_builds.registered &&
+      __cxa_thread_atexit_impl(await_builds, &own_builds, &__dso_handle) != 0)
+    return hx_out_of_memory();
+  own_builds.registered = true;
+  job *job = calloc(1, sizeof *job);
+  if (!job) return hx_out_of_memory();
+  job->work.data = job;
+  job->build = build;
+  job->owner = &own_builds;
+  hx_cache_locate(&job->cache);
+  count_builds(job->owner, 1);
+  uv_queue_work(&build->future.runtime->loop, &job->work, run_job, finish_job);
+  return NULL;
+}

@@ -1,0 +1,162 @@
+#include "core/cache.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/sizes.h"
+#include "core/binary.h"
+
+#define DEFAULT_LIMIT (256 * HX_MIB)
+#define SUFFIX ".bin"
+
+enum { KEY_LENGTH = HX_CACHE_KEY_SIZE - 1, MAX_ENTRIES = 8192 };
+
+static const char *setting(const char *name) {
+  const char *value = getenv(name);
+  return value && *value ? value : NULL;
+}
+
+// Bytes, or a number followed by K, M or G.
+static uint64_t read_limit(const char *text) {
+  static const char units[] = "KMGkmg";
+  if (!text || *text < '0' || *text > '9') return DEFAULT_LIMIT;
+  char *rest;
+  uint64_t limit = strtoull(text, &rest, 10);
+  if (!*rest) return limit;
+  const char *unit = strchr(units, *rest);
+  if (!unit) return DEFAULT_LIMIT;
+  int shift = 10 * (1 + (int)(unit - units) % 3);
+  return limit > UINT64_MAX >> shift ? UINT64_MAX : limit << shift;
+}
+
+void hx_cache_locate(hx_cache *cache) {
+  const char *base = setting("HPXCL_CACHE"), *below = "";
+  if (!base && (base = setting("XDG_CACHE_HOME"))) below = "/hpxcl";
+  if (!base && (base = setting("HOME"))) below = "/.cache/hpxcl";
+  size_t room = sizeof cache->directory;
+  if (!base || (size_t)snprintf(cache->directory, room, "%s%s", base, below) >= room)
+    cache->directory[0] = '\0';
+  cache->limit = read_limit(setting("HPXCL_CACHE_LIMIT"));
+}
+
+void hx_cache_key(const hx_writer *inputs, char key[HX_CACHE_KEY_SIZE]) {
+  unsigned char hash[KEY_LENGTH / 2];
+  crypto_generichash(hash, sizeof hash, (const unsigned char *)inputs->data, inputs->size, NULL, 0);
+  sodium_bin2hex(key, HX_CACHE_KEY_SIZE, hash, sizeof hash);
+}
+
+static bool entry_path(const hx_cache *cache, const char *key, char path[PATH_MAX]) {
+  snprintf(path, PATH_MAX, "%s/%.*s" SUFFIX, cache->directory, KEY_LENGTH, key);
+  return cache->directory[0] && cache->limit;
+}
+
+static bool read_entry(int file, const hx_cache *cache, const char *key, hx_image *image) {
+  struct stat status;
+  if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
+      (uint64_t)status.st_size > cache->limit)
+    return false;
+  char *bytes = malloc(status.st_size + 1);
+  bool found = bytes && read(file, bytes, status.st_size) == status.st_size;
+  if (found) {
+    hx_error *error = hx_binary_read((hx_bytes){bytes, status.st_size}, key, image);
+    found = !error;
+    hx_error_release(error);
+  }
+  free(bytes);
+  return found;
+}
+
+bool hx_cache_fetch(const hx_cache *cache, const char *key, hx_image *image) {
+  char path[PATH_MAX];
+  if (!entry_path(cache, key, path)) return false;
+  int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0) return false;
+  bool found = read_entry(file, cache, key, image);
+  if (found) futimens(file, NULL); // the time of an entry is that of its last use
+  close(file);
+  return found;
+}
+
+typedef struct entry {
+  char name[KEY_LENGTH + 16];
+  uint64_t size, used_at;
+} entry;
+
+// Entries, and what a killed writer left of one. The folder may hold the user's own files too.
+static int is_ours(const struct dirent *file) {
+  const char *name = file->d_name;
+  return strspn(name, "0123456789abcdef") == KEY_LENGTH && strlen(name) < sizeof(entry){0}.name &&
+         strncmp(name + KEY_LENGTH, SUFFIX, strlen(SUFFIX)) == 0;
+}
+
+static int newest_first(const void *left, const void *right) {
+  const entry *a = left, *b = right;
+  return (a->used_at < b->used_at) - (a->used_at > b->used_at);
+}
+
+static void list_entries(DIR *folder, hx_writer *entries) {
+  for (struct dirent *file; (file = readdir(folder));) {
+    struct stat status;
+    if (!is_ours(file) || fstatat(dirfd(folder), file->d_name, &status, 0) != 0) continue;
+    entry found = {.size = status.st_size,
+                   .used_at =
+                       (uint64_t)status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec};
+    memcpy(found.name, file->d_name, strlen(file->d_name));
+    hx_write_raw(entries, &found, sizeof found);
+  }
+}
+
+static void trim(const hx_cache *cache) {
+  DIR *folder = opendir(cache->directory);
+  if (!folder) return;
+  hx_writer list = {0};
+  list_entries(folder, &list);
+  entry *entries = (entry *)list.data;
+  size_t count = list.size / sizeof(entry);
+  if (count) qsort(entries, count, sizeof(entry), newest_first);
+  uint64_t total = 0;
+  for (size_t i = 0; i < count; i++) {
+    total += entries[i].size;
+    if (total > cache->limit || i >= MAX_ENTRIES) unlinkat(dirfd(folder), entries[i].name, 0);
+  }
+  free(list.data);
+  closedir(folder);
+}
+
+// Entries are native code, so the folders are the user's alone.
+static void make_folders(char *path) {
+  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+    *slash = '\0';
+    mkdir(path, S_IRWXU);
+    *slash = '/';
+  }
+}
+
+// Readers see the whole file or none. No fsync: what a crash damages fails its checksum.
+static void replace_file(const char *path, const hx_writer *contents) {
+  char draft[PATH_MAX + sizeof ".XXXXXX"];
+  snprintf(draft, sizeof draft, "%s.XXXXXX", path);
+  int file = mkostemp(draft, O_CLOEXEC);
+  if (file < 0) return;
+  bool written = write(file, contents->data, contents->size) == (ssize_t)contents->size;
+  if (close(file) != 0 || !written || rename(draft, path) != 0) unlink(draft);
+}
+
+void hx_cache_store(const hx_cache *cache, const char *key, const hx_image *image) {
+  char path[PATH_MAX];
+  if (!entry_path(cache, key, path)) return;
+  hx_writer binary = {0};
+  hx_binary_write(key, image, &binary);
+  if (!binary.failed && binary.size <= cache->limit) {
+    make_folders(path);
+    replace_file(path, &binary);
+    trim(cache);
+  }
+  free(binary.data);
+}

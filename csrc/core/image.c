@@ -1,0 +1,207 @@
+// Sources and images in MessagePack. What is read may come from a file or a peer.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/sizes.h"
+#include "core/program.h"
+
+enum { SOURCE_FIELDS = 5, IMAGE_FIELDS = 3, KERNEL_FIELDS = 7, PARAM_FIELDS = 8 };
+enum { MAX_LANES = 16, MAX_ALIGNMENT = 1 << 16 };
+
+static void expect(hx_reader *reader, bool holds) {
+  if (!holds) reader->failed = true;
+}
+
+static void read_record(hx_reader *reader, size_t fields) {
+  expect(reader, hx_read_array(reader, fields) == fields);
+}
+
+static uint64_t read_at_most(hx_reader *reader, uint64_t limit) {
+  uint64_t value = hx_read_uint(reader);
+  expect(reader, value <= limit);
+  return reader->failed ? 0 : value;
+}
+
+static char *read_text(hx_reader *reader) {
+  char *text = hx_read_string(reader);
+  expect(reader, text != NULL);
+  return text;
+}
+
+// Reads a list's length and makes room for its items, zeroed.
+static void *read_list(hx_reader *reader, size_t limit, size_t item_size, size_t *count) {
+  size_t length = hx_read_array(reader, limit);
+  void *items = calloc(length + 1, item_size);
+  expect(reader, items != NULL);
+  *count = items ? length : 0;
+  return items;
+}
+
+// With a NUL after it, for drivers that take text.
+static char *read_blob(hx_reader *reader, size_t *size) {
+  hx_bytes bytes = hx_read_bytes(reader);
+  char *copy = reader->failed ? NULL : calloc(bytes.size + 1, 1);
+  expect(reader, copy != NULL);
+  if (copy && bytes.size) memcpy(copy, bytes.data, bytes.size);
+  *size = copy ? bytes.size : 0;
+  return copy;
+}
+
+static void write_words(char *const *words, size_t count, hx_writer *writer) {
+  hx_write_array(writer, count);
+  for (size_t i = 0; i < count; i++) hx_write_string(writer, words[i]);
+}
+
+static char **read_words(hx_reader *reader, size_t *count) {
+  char **words = read_list(reader, HX_MAX_KERNELS, sizeof *words, count);
+  for (size_t i = 0; i < *count; i++) words[i] = read_text(reader);
+  return words;
+}
+
+static void free_words(char **words, size_t count) {
+  for (size_t i = 0; i < count; i++) free(words[i]);
+  free(words);
+}
+
+void hx_source_write(const hx_source *source, hx_writer *writer) {
+  hx_write_array(writer, SOURCE_FIELDS);
+  hx_write_uint(writer, source->language);
+  hx_write_string(writer, source->text);
+  write_words(source->flags, source->flag_count, writer);
+  write_words(source->names, source->name_count, writer);
+  if (source->binary)
+    hx_write_bytes(writer, source->binary, source->binary_size);
+  else
+    hx_write_nil(writer);
+}
+
+void hx_source_read(hx_source *source, hx_reader *reader) {
+  *source = (hx_source){0};
+  read_record(reader, SOURCE_FIELDS);
+  source->language = (hx_language)read_at_most(reader, HX_CUDA_CPP);
+  source->text = hx_read_string(reader);
+  source->flags = read_words(reader, &source->flag_count);
+  source->names = read_words(reader, &source->name_count);
+  if (!hx_read_nil(reader)) source->binary = read_blob(reader, &source->binary_size);
+  expect(reader, !source->text != !source->binary);
+}
+
+void hx_source_clear(hx_source *source) {
+  free(source->text);
+  free_words(source->flags, source->flag_count);
+  free_words(source->names, source->name_count);
+  free(source->binary);
+  *source = (hx_source){0};
+}
+
+static void write_param(const hx_param *param, hx_writer *writer) {
+  hx_write_array(writer, PARAM_FIELDS);
+  hx_write_string(writer, param->name);
+  hx_write_string(writer, param->type_name);
+  hx_write_uint(writer, param->kind);
+  hx_write_uint(writer, param->element);
+  hx_write_uint(writer, param->lanes);
+  hx_write_uint(writer, param->size);
+  hx_write_uint(writer, param->alignment);
+  hx_write_bool(writer, param->is_const);
+}
+
+// Whether converting an argument lane by lane stays within the parameter's size.
+static bool holds_its_lanes(const hx_param *param) {
+  if (param->kind != HX_PARAM_VALUE || param->element == HX_OPAQUE) return true;
+  size_t lane_size = param->element < HX_STRUCT ? hx_scalar_type(param->element)->size : 1;
+  return param->size >= param->lanes * lane_size;
+}
+
+static void read_param(hx_param *param, hx_reader *reader) {
+  read_record(reader, PARAM_FIELDS);
+  param->name = hx_read_string(reader);
+  param->type_name = read_text(reader);
+  param->kind = (hx_param_kind)read_at_most(reader, HX_PARAM_SCRATCH);
+  param->element = (hx_kind)read_at_most(reader, HX_OPAQUE);
+  param->lanes = (unsigned)read_at_most(reader, MAX_LANES);
+  param->size = read_at_most(reader, param->kind == HX_PARAM_VALUE ? HX_MAX_PARAM_BYTES : SIZE_MAX);
+  param->alignment = read_at_most(reader, MAX_ALIGNMENT);
+  param->is_const = hx_read_bool(reader);
+  expect(reader, param->lanes && param->alignment && holds_its_lanes(param));
+}
+
+static void write_kernel(const hx_kernel *kernel, hx_writer *writer) {
+  hx_write_array(writer, KERNEL_FIELDS);
+  hx_write_string(writer, kernel->name);
+  hx_write_string(writer, kernel->symbol);
+  hx_write_array(writer, kernel->param_count);
+  for (size_t i = 0; i < kernel->param_count; i++) write_param(&kernel->params[i], writer);
+  for (int axis = 0; axis < 3; axis++) hx_write_uint(writer, kernel->required_block[axis]);
+  hx_write_bool(writer, kernel->uses_blocks);
+}
+
+static void read_kernel(hx_kernel *kernel, hx_reader *reader) {
+  read_record(reader, KERNEL_FIELDS);
+  kernel->name = read_text(reader);
+  kernel->symbol = read_text(reader);
+  kernel->params = read_list(reader, HX_MAX_PARAMS, sizeof(hx_param), &kernel->param_count);
+  for (size_t i = 0; i < kernel->param_count; i++) read_param(&kernel->params[i], reader);
+  size_t *block = kernel->required_block;
+  for (int axis = 0; axis < 3; axis++) block[axis] = read_at_most(reader, UINT16_MAX);
+  expect(reader, !block[0] == !block[1] && !block[0] == !block[2]);
+  kernel->uses_blocks = hx_read_bool(reader);
+}
+
+static void clear_kernel(hx_kernel *kernel) {
+  for (size_t i = 0; i < kernel->param_count; i++) {
+    free(kernel->params[i].name);
+    free(kernel->params[i].type_name);
+  }
+  free(kernel->params);
+  free(kernel->name);
+  free(kernel->symbol);
+}
+
+void hx_image_write(const hx_image *image, hx_writer *writer) {
+  hx_write_array(writer, IMAGE_FIELDS);
+  hx_write_uint(writer, image->language);
+  hx_write_array(writer, image->kernel_count);
+  for (size_t i = 0; i < image->kernel_count; i++) write_kernel(&image->kernels[i], writer);
+  hx_write_bytes(writer, image->code, image->code_size);
+}
+
+void hx_image_read(hx_image *image, hx_reader *reader) {
+  *image = (hx_image){0};
+  read_record(reader, IMAGE_FIELDS);
+  image->language = (hx_language)read_at_most(reader, HX_CUDA_CPP);
+  image->kernels = read_list(reader, HX_MAX_KERNELS, sizeof(hx_kernel), &image->kernel_count);
+  for (size_t i = 0; i < image->kernel_count && !reader->failed; i++)
+    read_kernel(&image->kernels[i], reader);
+  image->code = read_blob(reader, &image->code_size);
+}
+
+static hx_error *check_kernel(const hx_kernel *kernel) {
+  size_t bytes = 0;
+  for (size_t i = 0; i < kernel->param_count; i++) {
+    const hx_param *param = &kernel->params[i];
+    bool is_value = param->kind == HX_PARAM_VALUE;
+    bytes = hx_round_up(bytes, is_value ? param->alignment : sizeof(uint64_t));
+    bytes += is_value ? param->size : sizeof(uint64_t);
+  }
+  if (kernel->param_count <= HX_MAX_PARAMS && bytes <= HX_MAX_PARAM_BYTES) return NULL;
+  return hx_error_new(
+      HX_E_LIMIT, "kernel '%s' has %zu parameters of %zu bytes in all; the limits are %d and %d",
+      kernel->name, kernel->param_count, bytes, HX_MAX_PARAMS, HX_MAX_PARAM_BYTES);
+}
+
+hx_error *hx_image_check_limits(const hx_image *image) {
+  if (image->kernel_count > HX_MAX_KERNELS)
+    return hx_error_new(HX_E_LIMIT, "the program has more than %d kernels", HX_MAX_KERNELS);
+  hx_error *error = NULL;
+  for (size_t i = 0; i < image->kernel_count && !error; i++)
+    error = check_kernel(&image->kernels[i]);
+  return error;
+}
+
+void hx_image_clear(hx_image *image) {
+  for (size_t i = 0; i < image->kernel_count; i++) clear_kernel(&image->kernels[i]);
+  free(image->kernels);
+  free(image->code);
+  *image = (hx_image){0};
+}
