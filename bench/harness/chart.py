@@ -47,7 +47,7 @@ def svg(runs):
                     y += LINE
                     marks.extend(bar(y, row, target))
     height = y + LINE
-    heading = "hpxcl's speed over the peer's. Right of 1x hpxcl is ahead; a black tick is the target."
+    heading = "hpxcl's speed over the peer's. Right of 1x it is ahead; a black tick is the target."
     axis = [text(position(tick), 2.5 * LINE, f"{tick}x", "middle") for tick in TICKS]
     grid = [box(position(tick), 3 * LINE, 1, height - 3.5 * LINE, GRID) for tick in TICKS]
     opening = (

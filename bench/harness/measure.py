@@ -18,7 +18,7 @@ class Trial:
 
     def __init__(self, case, side, slot):
         self.case, self.side, self.slot = case, side, slot
-        self.runs, self.count, self.samples = 0, 1, []
+        self.runs, self.count, self.slow, self.samples = 0, 1, False, []
         self.answer = self.problem = None
 
     def attempt(self, step, *arguments):
@@ -42,12 +42,13 @@ class Trial:
         self.run(1)  # compiles, and fills pools and caches
         while (seconds := self.run(self.count)) < batch_seconds / 4:
             self.count *= 4
-        if self.count == 1 and seconds > SLOW_SECONDS:
+        self.slow = self.count == 1 and seconds > SLOW_SECONDS
+        if self.slow:
             self.samples.append(seconds / self.case.repeats)
         self.count = max(1, round(self.count * batch_seconds / seconds))
 
     def batch(self):
-        if len(self.samples) >= SLOW_BATCHES and min(self.samples) * self.case.repeats > SLOW_SECONDS:
+        if self.slow and len(self.samples) >= SLOW_BATCHES:
             return
         if self.count > 4:
             self.run(1)  # wakes the side, and takes the device back from the last one

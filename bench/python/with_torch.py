@@ -29,5 +29,6 @@ def dot(n, _):
     return valued(lambda: torch.dot(x, y).item())
 
 
+name = torch.cuda.get_device_name()
 with torch.inference_mode():
-    serve(f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}", library_saxpy, sum_, dot)
+    serve(f"PyTorch {torch.__version__} on {name}", library_saxpy, sum_, dot)
