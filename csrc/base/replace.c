@@ -1,0 +1,48 @@
+#include "base/replace.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+hx_error *hx_cannot_write(const char *path) {
+  return hx_error_new(HX_E_IO, "cannot write %s: %m", path);
+}
+
+// mkstemp would ignore the umask.
+static FILE *create_beside(const char *target, char name[PATH_MAX]) {
+  const char *slash = strrchr(target, '/');
+  int folder_length = slash ? (int)(slash + 1 - target) : 0;
+  if (snprintf(name, PATH_MAX, "%.*s.hpxcl-%08x%08x", folder_length, target, randombytes_random(),
+               randombytes_random()) < PATH_MAX)
+    return fopen(name, "wbxe");
+  errno = ENAMETOOLONG;
+  return NULL;
+}
+
+hx_error *hx_replace_file(const char *path, hx_error *(*fill)(FILE *file, void *context),
+                          void *context) {
+  char resolved[PATH_MAX], temporary[PATH_MAX];
+  struct stat old;
+  bool replacing = realpath(path, resolved) && stat(resolved, &old) == 0;
+  if (replacing && !S_ISREG(old.st_mode))
+    return hx_error_new(HX_E_IO, "cannot write %s: it is not a regular file", path);
+  if (replacing && access(resolved, W_OK) != 0) return hx_cannot_write(path);
+  const char *target = replacing ? resolved : path;
+
+  FILE *file = create_beside(target, temporary);
+  if (!file) return hx_cannot_write(path);
+  // Some file systems have no permissions to set.
+  if (replacing) (void)fchmod(fileno(file), old.st_mode & ACCESSPERMS);
+  hx_error *error = fill(file, context);
+  // Old contents are given up only once the new ones would survive a power cut.
+  if (!error && replacing && (fflush(file) != 0 || fsync(fileno(file)) != 0))
+    error = hx_cannot_write(path);
+  if (fclose(file) != 0 && !error) error = hx_cannot_write(path);
+  if (!error && rename(temporary, target) != 0) error = hx_cannot_write(path);
+  if (error) unlink(temporary);
+  return error;
+}

@@ -1,0 +1,13 @@
+// Writing a file so that readers see the old contents or the new, never a part.
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+// Calls `fill` on a new file beside `path`, and renames that. A link is followed, and a file that
+// exists keeps its permissions. On failure nothing has changed. Any thread may call it.
+hx_error *hx_replace_file(const char *path, hx_error *(*fill)(FILE *file, void *context),
+                          void *context);
+// The HX_E_IO that errno tells of.
+hx_error *hx_cannot_write(const char *path);

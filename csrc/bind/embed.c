@@ -1,0 +1,243 @@
+// hpxcl.h: what a program that embeds Lua calls.
+#include "hpxcl.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/sizes.h"
+#include "bind/bind.h"
+#include "bind/dlpack.h"
+
+static const uint8_t type_codes[] = {
+    [HX_I8] = HXL_DL_INT,    [HX_I16] = HXL_DL_INT,  [HX_I32] = HXL_DL_INT,
+    [HX_I64] = HXL_DL_INT,   [HX_U8] = HXL_DL_UINT,  [HX_U16] = HXL_DL_UINT,
+    [HX_U32] = HXL_DL_UINT,  [HX_U64] = HXL_DL_UINT, [HX_F32] = HXL_DL_FLOAT,
+    [HX_F64] = HXL_DL_FLOAT,
+};
+
+const char *hpxcl_version(void) {
+  return HX_VERSION;
+}
+
+static int preload(lua_State *L) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+  lua_pushcfunction(L, luaopen_hpxcl);
+  lua_setfield(L, -2, "hpxcl");
+  return 0;
+}
+
+int hpxcl_preload(lua_State *L) {
+  lua_pushcfunction(L, preload);
+  return lua_pcall(L, 0, 0, 0);
+}
+
+// Tensors that come in
+
+static hx_type *check_tensor_type(lua_State *L, const hxl_tensor *tensor) {
+  uint8_t code = tensor->code == HXL_DL_BOOL ? HXL_DL_UINT : tensor->code;
+  for (hx_kind kind = 0; kind < HX_COUNT(type_codes) && tensor->lanes == 1; kind++)
+    if (type_codes[kind] == code && hx_scalar_type(kind)->size * 8 == tensor->bits)
+      return hx_scalar_type(kind);
+  hxl_raise(L, hx_error_new(HX_E_UNSUPPORTED,
+                            "no element type matches the tensor's: code %d, %d bits, %d lanes",
+                            tensor->code, tensor->bits, tensor->lanes));
+}
+
+static size_t check_tensor_count(lua_State *L, const hxl_tensor *tensor) {
+  if (tensor->axes < 0 || (tensor->axes > 0 && !tensor->shape))
+    luaL_error(L, "the tensor has no shape");
+  int64_t count = 1;
+  bool packed = true;
+  for (int32_t axis = tensor->axes - 1; axis >= 0; axis--) {
+    int64_t length = tensor->shape[axis];
+    if (tensor->strides && length > 1 && tensor->strides[axis] != count) packed = false;
+    if (length < 0 || __builtin_mul_overflow(count, length, &count) ||
+        count > INT64_MAX / tensor->bits)
+      luaL_error(L, "the tensor's shape is negative or too large");
+  }
+  if (count > 0 && !packed)
+    hxl_raise(L, hx_error_new(HX_E_UNSUPPORTED, "the tensor is not packed in row-major order"));
+  if (count > 0 && !tensor->data) luaL_error(L, "the tensor has no data");
+  return (size_t)count;
+}
+
+static hx_error *find_device(hx_runtime *runtime, const hxl_tensor *tensor, hx_device **device) {
+  const char *backend;
+  switch (tensor->device_type) {
+  case HXL_DL_CPU:
+  case HXL_DL_CUDA_HOST: *device = runtime->host; return NULL;
+  case HXL_DL_CUDA:
+  case HXL_DL_CUDA_MANAGED: backend = "cuda"; break;
+  case HXL_DL_OPENCL: backend = "opencl"; break;
+  default:
+    return hx_error_new(HX_E_UNSUPPORTED, "hpxcl has no device of DLPack's type %d",
+                        tensor->device_type);
+  }
+  char name[32];
+  snprintf(name, sizeof name, "%s:%d", backend, tensor->device_id);
+  hx_error *error = hx_local_device(runtime, name, device);
+  return error ? error : hx_device_open(*device);
+}
+
+static void delete_tensor(void *owner, int handle) {
+  (void)handle;
+  hxl_tensor *tensor = owner;
+  if (tensor && tensor->deleter) tensor->deleter(tensor);
+}
+
+// Kernels judge alignment by the offset in a block, so a block begins on a boundary, as one from
+// an allocator does, and the tensor is a view of it.
+static size_t find_block_start(const hxl_tensor *tensor, void **start) {
+  enum { BOUNDARY = 64 };
+  *start = tensor->data;
+  if (tensor->device_type == HXL_DL_OPENCL || !tensor->data) return tensor->byte_offset;
+  char *first = (char *)tensor->data + tensor->byte_offset;
+  size_t offset = (uintptr_t)first % BOUNDARY;
+  *start = first - offset;
+  return offset;
+}
+
+// Its argument points to the tensor's pointer, which it clears on taking the tensor.
+static int borrow(lua_State *L) {
+  hxl_tensor **loan = lua_touserdata(L, 1), *tensor = *loan;
+  if (!tensor) return luaL_error(L, "the tensor is NULL");
+  luaL_requiref(L, "hpxcl", luaopen_hpxcl, false);
+  hxl_view *view = hxl_new(L, HXL_BUFFER);
+  hx_type *type = check_tensor_type(L, tensor);
+  size_t count = check_tensor_count(L, tensor);
+  void *start;
+  size_t offset = find_block_start(tensor, &start), size = offset + count * type->size;
+  if (offset % type->size || size < offset)
+    return luaL_error(L, "the tensor's data is not aligned for %s", type->name);
+
+  hx_device *device = NULL;
+  hx_block *block;
+  hx_buffer *buffer;
+  hxl_must(L, find_device(hxl_runtime(L), tensor, &device));
+  *loan = NULL;
+  hxl_must(L, hx_block_borrow(device, start, size, (hx_anchor){delete_tensor, tensor, 0}, &block));
+  hxl_must(L, hx_buffer_adopt(block, size, &buffer));
+  buffer->fixed = true;
+  hxl_view_init(view, buffer, type);
+  view->offset = offset;
+  view->count = count;
+  return 1;
+}
+
+int hpxcl_push_tensor(lua_State *L, hxl_tensor *tensor) {
+  lua_pushcfunction(L, borrow);
+  lua_pushlightuserdata(L, &tensor);
+  int status = lua_pcall(L, 1, 1, 0);
+  delete_tensor(tensor, 0);
+  return status;
+}
+
+// Tensors that go out
+
+// The deleter may come on any thread, and before or after the runtime closes. So it only hands the
+// tensor to the runtime's thread, while there is one; whoever comes last frees it.
+typedef struct lending {
+  hxl_tensor tensor;
+  int64_t length;
+  hx_buffer *buffer; // NULL once the runtime has closed
+  hx_job on_delete, on_close;
+} lending;
+
+static pthread_mutex_t lending_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void end_lending(hx_job *job) {
+  lending *lent = HX_CONTAINER(job, lending, on_delete);
+  hx_list_remove(&lent->on_close.link);
+  hx_buffer_release(lent->buffer);
+  free(lent);
+}
+
+static void recall_lending(hx_job *job) {
+  lending *lent = HX_CONTAINER(job, lending, on_close);
+  hx_list_remove(&job->link);
+  pthread_mutex_lock(&lending_lock);
+  hx_buffer *buffer = lent->buffer;
+  lent->buffer = NULL;
+  pthread_mutex_unlock(&lending_lock);
+  hx_buffer_release(buffer);
+}
+
+static void delete_lending(hxl_tensor *tensor) {
+  lending *lent = tensor->context;
+  pthread_mutex_lock(&lending_lock);
+  if (lent->buffer)
+    hx_runtime_post(lent->buffer->runtime, &lent->on_delete);
+  else
+    free(lent);
+  pthread_mutex_unlock(&lending_lock);
+}
+
+// Pushes what b:pointer() gives for the first argument.
+static int synchronize(lua_State *L) {
+  luaL_requiref(L, "hpxcl", luaopen_hpxcl, false);
+  hxl_check_view(L, 1);
+  lua_getfield(L, 1, "pointer");
+  lua_pushvalue(L, 1);
+  lua_call(L, 1, 2);
+  return 2;
+}
+
+static void set_tensor_place(hxl_tensor *tensor, const hx_device *device, void *memory,
+                             size_t offset) {
+  tensor->device_type = HXL_DL_CPU;
+  if (device) {
+    tensor->device_type = strcmp(device->info.backend, "cuda") == 0 ? HXL_DL_CUDA : HXL_DL_OPENCL;
+    tensor->device_id = (int32_t)strtol(strchr(device->id, ':') + 1, NULL, 10);
+  }
+  // Many consumers ignore byte_offset, so it is used only where there is no address to add it to.
+  bool is_handle = tensor->device_type == HXL_DL_OPENCL;
+  tensor->data = is_handle ? memory : (char *)memory + offset;
+  tensor->byte_offset = is_handle ? offset : 0;
+}
+
+static int lend(lua_State *L) {
+  hxl_tensor **result = lua_touserdata(L, 2);
+  synchronize(L);
+  const hxl_view *view = hxl_check_view(L, 1);
+  if (view->type->kind == HX_STRUCT)
+    hxl_raise(L, hx_error_new(HX_E_UNSUPPORTED, "DLPack has no struct types; use :as('u8')"));
+  lending *lent = calloc(1, sizeof *lent);
+  if (!lent) hxl_raise(L, hx_out_of_memory());
+
+  lent->length = (int64_t)view->count;
+  lent->buffer = hx_buffer_retain(view->object.pointer);
+  lent->buffer->fixed = true;
+  lent->on_delete.run = end_lending;
+  lent->on_close.run = recall_lending;
+  hx_list_append(&lent->buffer->runtime->closers, &lent->on_close.link);
+  lent->tensor = (hxl_tensor){.axes = 1,
+                              .shape = &lent->length,
+                              .code = type_codes[view->type->kind],
+                              .bits = (uint8_t)(view->type->size * 8),
+                              .lanes = 1,
+                              .context = lent,
+                              .deleter = delete_lending};
+  set_tensor_place(&lent->tensor, lent->buffer->device, lua_touserdata(L, -2),
+                   (size_t)lua_tointeger(L, -1));
+  *result = &lent->tensor;
+  return 0;
+}
+
+static int call_on_object(lua_State *L, lua_CFunction function, int index, void *argument) {
+  index = lua_absindex(L, index);
+  lua_pushcfunction(L, function);
+  lua_pushvalue(L, index);
+  lua_pushlightuserdata(L, argument);
+  return lua_pcall(L, 2, 0, 0);
+}
+
+int hpxcl_sync(lua_State *L, int index) {
+  return call_on_object(L, synchronize, index, NULL);
+}
+
+int hpxcl_to_tensor(lua_State *L, int index, hxl_tensor **tensor) {
+  *tensor = NULL;
+  return call_on_object(L, lend, index, tensor);
+}
