@@ -20,6 +20,8 @@ local function run_isolated()
     XDG_CACHE_HOME = os.getenv "XDG_CACHE_HOME" or folder .. "/cache",
     -- The driver's own cache outlives the run: PoCL takes a second for each build.
     POCL_CACHE_DIR = os.getenv "POCL_CACHE_DIR" or process.build .. "/pocl-cache",
+    -- Otherwise it also builds each kernel again for every block size.
+    POCL_WORK_GROUP_SPECIALIZATION = os.getenv "POCL_WORK_GROUP_SPECIALIZATION" or 0,
     HPXCL_TEST_PROGRESS = progress,
   }))
   if how == "signal" then

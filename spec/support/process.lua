@@ -64,9 +64,7 @@ function process.temp_dir()
   return path
 end
 
-local function search_path(templates)
-  return (templates:gsub("[^;]+", absolute))
-end
+local function search_path(templates) return (templates:gsub("[^;]+", absolute)) end
 
 --- The shell's spelling of `command`, run with `env` added to this process's environment.
 function process.command_line(command, env)
@@ -105,7 +103,8 @@ function process.start(command, options)
     process.quote(folder .. "/stderr")
   )
   local job = setmetatable({ folder = folder, deadline = process.now() + limit }, Job)
-  job.pipe = assert(io.popen(("exec timeout -s KILL %s sh -c %s"):format(limit, process.quote(script))))
+  job.pipe =
+    assert(io.popen(("exec timeout -s KILL %s sh -c %s"):format(limit, process.quote(script))))
   job.pid = assert(math.tointeger(tonumber(job.pipe:read "l")))
   unfinished[job] = true
   return job
@@ -161,7 +160,10 @@ Job.__close = Job.stop
 
 --- Runs `command` to its end and returns its result.
 function process.run(command, options)
-  local limited = setmetatable({ timeout = options and options.timeout or RUN_LIMIT }, { __index = options })
+  local limited = setmetatable(
+    { timeout = options and options.timeout or RUN_LIMIT },
+    { __index = options }
+  )
   return process.start(command, limited):wait()
 end
 
@@ -171,7 +173,9 @@ local function script_command(source, options)
 end
 
 --- Runs Lua source, saved as script.lua, in a new interpreter. The option `args` fills its `arg`.
-function process.script(source, options) return process.run(script_command(source, options), options) end
+function process.script(source, options)
+  return process.run(script_command(source, options), options)
+end
 
 --- The same in the background.
 function process.start_script(source, options)
@@ -184,7 +188,9 @@ function process.clean_up()
     job:stop()
   end
   if scratch then
-    os.execute(("chmod -R u+rwX %s; rm -rf %s"):format(process.quote(scratch), process.quote(scratch)))
+    os.execute(
+      ("chmod -R u+rwX %s; rm -rf %s"):format(process.quote(scratch), process.quote(scratch))
+    )
     scratch = nil
   end
 end

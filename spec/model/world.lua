@@ -1,0 +1,133 @@
+-- The state of a random run: some storage with its shadows, the promises that hold operations
+-- back, and the futures whose outcome is still to be compared with the model's.
+local check = require "spec.support.check"
+local dice = require "spec.model.dice"
+local hpxcl = require "hpxcl"
+local shadow = require "spec.model.shadow"
+
+local World = {}
+World.__index = World
+
+local STORES, MAX_LENGTH, MAX_UNCHECKED, REJECTION = 8, 96, 300, "rejected on purpose"
+
+local function chance(percent) return math.random(100) <= percent end
+
+function World.random_length() return chance(3) and 0 or math.random(MAX_LENGTH) end
+
+function World.random_values(count)
+  return check.sequence(count, function() return math.random(0, 0xffffffff) end)
+end
+
+function World.new(devices)
+  local world =
+    setmetatable({ devices = devices, stores = {}, queues = {}, gates = {}, issued = {} }, World)
+  for _, dev in ipairs(devices) do
+    world.queues[dev] = { dev:queue(), dev:queue() }
+  end
+  for slot = 1, STORES do
+    world:replace(slot)
+  end
+  return world
+end
+
+--- Puts a new buffer or array in a slot. The old one is closed, or left to the collector.
+function World:replace(slot)
+  slot = slot or math.random(STORES)
+  if self.stores[slot] and chance(50) then self.stores[slot].data:close() end
+  local dev, cells =
+    chance(60) and dice.pick(self.devices) or nil, World.random_values(World.random_length())
+  local contents = cells
+  if chance(30) then
+    contents, cells = #cells, check.sequence(#cells, function() return 0 end)
+  end
+  local data = dev and dev:buffer("u32", contents) or hpxcl.array("u32", contents)
+  self.stores[slot] = { data = data, cells = cells, device = dev }
+end
+
+--- A random stretch of a store: `data`, its `store`, `offset` and `count`, and its `indices`.
+function World:stretch(store, count)
+  store = store or dice.pick(self.stores)
+  local length = #store.cells
+  count = count or (chance(25) and length or math.random(0, length))
+  local offset, data = math.random(0, length - count), store.data
+  if chance(10) then
+    data = data:as("u8"):sub(4 * offset + 1, 4 * (offset + count)):as "u32"
+  elseif count < length then
+    data = data:sub(offset + 1, offset + count)
+  end
+  return {
+    data = data,
+    store = store,
+    offset = offset,
+    count = count,
+    indices = shadow.run(offset, count),
+  }
+end
+
+function World:new_gate()
+  local future, resolve, reject = hpxcl.promise()
+  local gate = { future = future, outcome = chance(15) and shadow.FAILED or 0 }
+  function gate.open()
+    if gate.outcome == 0 then return resolve() end
+    reject(REJECTION)
+    check.fails(future)
+  end
+  table.insert(self.gates, gate)
+  return gate
+end
+
+function World:open_a_gate()
+  if #self.gates > 0 then table.remove(self.gates, math.random(#self.gates)).open() end
+end
+
+function World:open_gates()
+  while #self.gates > 0 do
+    self:open_a_gate()
+  end
+end
+
+--- Adds a random `after`, and maybe a queue of `dev`, to `options`. Returns the worst outcome of
+--- what the operation then waits for.
+function World:constrain(options, dev)
+  if dev and chance(25) then options.queue = dice.pick(self.queues[dev]) end
+  if not chance(15) then return 0 end
+  local outcome = 0
+  options.after = {}
+  for i = 1, math.random(2) do
+    local source = #self.issued > 0 and chance(50) and dice.pick(self.issued) or self:new_gate()
+    options.after[i] = source.future
+    if source.outcome <= shadow.UNSURE then outcome = math.min(outcome, source.outcome) end
+  end
+  return outcome
+end
+
+--- Notes the `outcome` that `future` must have, and the `values` that it must give, if any.
+function World:expect(step, future, outcome, values)
+  table.insert(self.issued, { step = step, future = future, outcome = outcome, values = values })
+  if #self.issued >= MAX_UNCHECKED then self:settle() end
+end
+
+--- A complaint if what `pcall` gave does not fit the model's `outcome` and `values`.
+function World.judge(outcome, values, succeeded, result)
+  if not succeeded then
+    local foreseen = outcome <= shadow.UNSURE and tostring(result):find(REJECTION, 1, true)
+    return not foreseen and "it failed: " .. tostring(result) or nil
+  end
+  if outcome == shadow.FAILED then return "it did not fail" end
+  return values and shadow.mismatch(values, type(result) == "table" and result or result:totable())
+end
+
+--- Lets everything finish, and compares each future with the model.
+function World:settle()
+  self:open_gates()
+  local issued = self.issued
+  self.issued = {}
+  for _, entry in ipairs(issued) do
+    local future = entry.future
+    local complaint =
+      World.judge(entry.outcome, entry.values, pcall(future.await, future, check.PATIENCE))
+    if complaint then error(("the operation of step %d: %s"):format(entry.step, complaint), 0) end
+  end
+end
+
+return World

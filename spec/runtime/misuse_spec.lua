@@ -1,0 +1,218 @@
+-- Takes a valid call of each public function and spoils one argument, or one option, at a time.
+local check = require "spec.support.check"
+local conformance = require "spec.support.conformance"
+local hpxcl = require "hpxcl"
+local core = require "hpxcl.core"
+local signatures = require "spec.runtime.signatures"
+
+local function closed(object)
+  object:close()
+  return object
+end
+
+--- Values by kind. A parameter must refuse every kind that its signature does not name.
+local function wrong_values(dev)
+  return {
+    absent = {},
+    boolean = { true },
+    negative = { -(1 << 40), math.mininteger, -math.huge },
+    nan = { 0 / 0 },
+    fraction = { 0.5 },
+    huge = { math.maxinteger, 1e300, math.huge },
+    text = { "no such\0thing!" },
+    table = { { io.stdout, nonsense = io.stdout } },
+    ["function"] = { function() end },
+    foreign = { io.stdout, coroutine.create(print), (hpxcl.array("u8", 1):pointer()) },
+    closed = { closed(dev:buffer("i32", 4)), closed(dev:variable "i32"), closed(dev:queue()) },
+    device = { dev },
+    future = { hpxcl.all {} },
+  }
+end
+
+local function valid_value(parameter)
+  if not parameter.fields then return parameter.valid end
+  local options = {}
+  for key, field in pairs(parameter.fields) do
+    options[key] = field.valid
+  end
+  return options
+end
+
+--- Makes the call with valid arguments, except that `change` replaces the one at `position`.
+local function call(signature, position, change)
+  local arguments = {}
+  for i, parameter in ipairs(signature) do
+    arguments[i] = valid_value(parameter)
+  end
+  if position then arguments[position] = change(arguments[position]) end
+  return signature.call(table.unpack(arguments, 1, #signature))
+end
+
+--- Calls `visit(name, parameter, position, put)` for each argument and each option.
+local function each_slot(signature, visit)
+  for position, parameter in ipairs(signature) do
+    visit("#" .. position, parameter, position, function(_, value) return value end)
+    for key, field in pairs(parameter.fields or {}) do
+      visit(("#%d[%s]"):format(position, key), field, position, function(options, value)
+        options[key] = value
+        return options
+      end)
+    end
+  end
+end
+
+--- The wrong arguments that the call takes without raising.
+local function accepted_mistakes(signature, wrong)
+  local accepted = {}
+  each_slot(signature, function(name, parameter, position, put)
+    for kind, values in pairs(wrong) do
+      for i = 1, parameter.takes[kind] and 0 or math.max(#values, 1) do
+        if pcall(call, signature, position, function(valid) return put(valid, values[i]) end) then
+          accepted[#accepted + 1] = ("%s = %s (%s)"):format(name, values[i], kind)
+        end
+      end
+    end
+  end)
+  return accepted
+end
+
+--- A table that looks like `original` through its metamethods, each of which calls `spring`.
+local function trap(original, spring)
+  local function sprung(behave)
+    return function(_, key)
+      spring()
+      return behave(key)
+    end
+  end
+  return setmetatable({}, {
+    __index = sprung(function(key) return original[key] end),
+    __len = sprung(function() return #original end),
+    __pairs = sprung(function() return next, original end),
+  })
+end
+
+--- Lets the call's result, if it is a future, finish either way.
+local function finish(_, result)
+  if core.kind(result) == "future" then pcall(result.await, result, check.PATIENCE) end
+end
+
+describe("misuse", function()
+  conformance.each_device(function(dev)
+    local function fresh(name)
+      local fixtures = signatures.fixtures(dev)
+      return signatures.of[name](fixtures), fixtures
+    end
+
+    --- Repeats the call with each of its tables replaced by a trap that calls `spring(fixtures)`.
+    local function with_traps(name, spring, verify)
+      for position, parameter in ipairs((fresh(name))) do
+        if type(valid_value(parameter)) == "table" then
+          local signature, fixtures = fresh(name)
+          local sprung = false
+          local succeeded, result = pcall(call, signature, position, function(valid)
+            return trap(valid, function()
+              sprung = true
+              spring(fixtures)
+            end)
+          end)
+          finish(succeeded, result)
+          if sprung then verify(fixtures, succeeded, result) end
+        end
+      end
+    end
+
+    for _, name in ipairs(signatures.names) do
+      it("of " .. name .. " raises and changes nothing", function()
+        local signature, fixtures = fresh(name)
+        local wrong = wrong_values(dev)
+        hpxcl.wait()
+        local growth = check.counted(
+          function() assert.same({}, accepted_mistakes(signature, wrong)) end
+        )
+        assert.same({ 0, 0 }, { growth.launches, growth.pending })
+        signatures.assert_untouched(fixtures)
+        local result = call(signature)
+        if core.kind(result) == "future" then check.finishes(result) end
+
+        with_traps(name, function() error "trap" end, function(used, succeeded, err)
+          assert.is_false(succeeded)
+          check.mentions(err, "trap")
+          signatures.assert_untouched(used)
+        end)
+        -- Whether these raise depends on when the table is read; they must not corrupt memory.
+        with_traps(name, signatures.close, function() collectgarbage() end)
+        with_traps(
+          name,
+          function(used) used.buffer:resize(0) end,
+          function(used) check.holds({}, used.buffer) end
+        )
+      end)
+    end
+
+    it("by a finalizer that closes the data in the middle of a call is harmless", function()
+      local previous = collectgarbage "incremental"
+      finally(function()
+        collectgarbage("incremental", 200, 100, 13)
+        collectgarbage(previous)
+      end)
+      local values = check.sequence(64)
+      collectgarbage("incremental", 1, 1000, 1)
+      for _ = 1, 300 do
+        local data = dev:buffer("i32", values)
+        setmetatable({}, { __gc = function() data:close() end })
+        local succeeded, result = pcall(function()
+          data:write(values)
+          return data:sub(1):read():await():totable()
+        end)
+        if succeeded then
+          assert.same(values, result)
+        else
+          check.mentions(result, "closed")
+        end
+      end
+    end)
+  end)
+
+  it("is tried on every public function", function()
+    local missing = {}
+    local function expect(name)
+      if not (signatures.of[name] or signatures.WITHOUT_ARGUMENTS[name]) then
+        missing[#missing + 1] = name
+      end
+    end
+    for name, value in pairs(hpxcl) do
+      if type(value) == "function" then expect("hpxcl." .. name) end
+    end
+    for class, methods in pairs(core.methods) do
+      for name in pairs(methods) do
+        expect(class .. ":" .. name)
+      end
+    end
+    table.sort(missing)
+    assert.same({}, missing)
+  end)
+
+  it("of a method or metamethod, on another kind of object, raises", function()
+    local fixtures = signatures.fixtures(hpxcl.device())
+    for class, methods in pairs(core.methods) do
+      for name, method in pairs(methods) do
+        for _, stranger in ipairs {
+          false,
+          1,
+          {},
+          io.stdout,
+          class == "queue" and fixtures.buffer or fixtures.queue,
+        } do
+          assert(not pcall(method, stranger) or name == "close", class .. ":" .. name)
+        end
+      end
+    end
+    for _, object in pairs(fixtures) do
+      local metatable = type(object) == "userdata" and getmetatable(object)
+      for _, metamethod in pairs(type(metatable) == "table" and metatable or {}) do
+        pcall(metamethod, io.stdout, 1, 1)
+      end
+    end
+    signatures.assert_untouched(fixtures)
+  end)
+end)

@@ -1,0 +1,201 @@
+-- A valid call of each public function, with the kinds of value that each parameter also takes.
+local check = require "spec.support.check"
+local devices = require "spec.support.devices"
+local hpxcl = require "hpxcl"
+local kernels = require "spec.support.kernels"
+local process = require "spec.support.process"
+
+local signatures = {}
+
+local SOURCE = "__kernel void one(__global int *x) { x[0] = 1; }"
+local NUMBERS = "negative nan fraction huge"
+local TEXT = "text " .. NUMBERS -- Lua turns a number into a string
+
+function signatures.fixtures(dev)
+  local buffer = dev:buffer("i32", { 1, 2, 3, 4 })
+  local recorded = dev:buffer("i32", 1)
+  return {
+    device = dev,
+    buffer = buffer,
+    array = hpxcl.array("i32", { 5, 6, 7, 8 }),
+    variable = dev:variable("i32", 9),
+    queue = dev:queue(),
+    kernel = kernels.program:kernel "add",
+    future = buffer:read { timed = true },
+    recording = hpxcl.record(function() recorded:fill(1) end),
+  }
+end
+
+function signatures.assert_untouched(fixtures)
+  check.holds({ 1, 2, 3, 4 }, fixtures.buffer)
+  check.holds({ 5, 6, 7, 8 }, fixtures.array)
+  assert(fixtures.variable.value == 9, "the variable changed")
+end
+
+function signatures.close(fixtures)
+  for _, name in ipairs { "buffer", "array", "variable", "queue", "kernel", "recording" } do
+    fixtures[name]:close()
+  end
+end
+
+local function is(valid, kinds)
+  local takes = {}
+  for kind in (kinds or ""):gmatch "%S+" do
+    takes[kind] = true
+  end
+  return { valid = valid, takes = takes }
+end
+
+local function maybe(valid, kinds) return is(valid, "absent " .. (kinds or "")) end
+
+local function table_of(fields, kinds)
+  local parameter = is(nil, kinds)
+  parameter.fields = fields
+  return parameter
+end
+
+local function options(fields) return table_of(fields, "absent") end
+
+--- Adds the options that every device operation takes.
+local function usual(with, fields)
+  fields.after = maybe({ with.future }, "future")
+  fields.queue = maybe(with.queue)
+  fields.timed = maybe(false, "boolean")
+  return fields
+end
+
+local function operation(with, fields) return options(usual(with, fields or {})) end
+
+local function rect(with)
+  local origin, pitch = maybe { 0, 0 }, maybe { 2 }
+  local fields =
+    { size = maybe { 2, 2 }, src = origin, dst = origin, src_pitch = pitch, dst_pitch = pitch }
+  return table_of(usual(with, fields))
+end
+
+local function range(with)
+  local fields =
+    { is(4), block = maybe { 2 }, offset = maybe { 0 }, device = maybe(with.device, "device") }
+  return table_of(usual(with, fields))
+end
+
+local function program_options()
+  return options {
+    defines = maybe { N = 1 },
+    include = maybe({ "." }, TEXT),
+    flags = maybe({}, TEXT),
+    language = maybe "opencl",
+  }
+end
+
+local function filter()
+  return options {
+    backend = maybe "opencl",
+    type = maybe "cpu",
+    min_version = maybe("1.0", "fraction huge"),
+  }
+end
+
+local function seconds() return maybe(0, "negative fraction huge") end
+
+local of = {}
+signatures.of = of
+
+--- Defines the signature of `hpxcl.name` or `class:name`; `parameters(fixtures)` lists them.
+local function define(name, parameters)
+  local class, key = name:match "^(%a+)[.:](.+)$"
+  of[name] = function(with)
+    local signature = { parameters(with) }
+    if class == "hpxcl" then
+      signature.call = hpxcl[key]
+    else
+      local object = with[class] or class == "program" and kernels.program
+      object = object or hpxcl.connect(devices.node().endpoint)
+      function signature.call(...) return object[key](object, ...) end
+    end
+    return signature
+  end
+end
+
+local function nothing() end
+
+local function saved(array)
+  local path = process.temp_dir() .. "/data.npy"
+  hpxcl.save(path, array)
+  return path
+end
+
+for name, parameters in pairs {
+  ["hpxcl.async"] = function() return is(nothing, "function") end,
+  ["hpxcl.all"] = function(with) return is { with.future } end,
+  ["hpxcl.any"] = function(with) return is { with.future } end,
+  ["hpxcl.timer"] = function() return is(0, "negative fraction huge") end,
+  ["hpxcl.step"] = seconds,
+  ["hpxcl.set_waiter"] = function() return maybe(nil, "function") end,
+  ["hpxcl.devices"] = filter,
+  ["hpxcl.device"] = function(with) return maybe(with.device.id, "device") end,
+  ["hpxcl.array"] = function() return is "i32", is { 1 } end,
+  ["hpxcl.variable"] = function() return is "i32", maybe(1) end,
+  ["hpxcl.struct"] = function() return is { { "x", "i32" } } end,
+  ["hpxcl.scratch"] = function() return is(4) end,
+  ["hpxcl.record"] = function() return is(nothing, "function") end,
+  ["hpxcl.program"] = function() return is(SOURCE, TEXT), program_options() end,
+  ["hpxcl.kernel"] = function() return is(SOURCE, TEXT), program_options() end,
+  ["hpxcl.parallel_for"] = function(with) return range(with), is(nothing, "function") end,
+  ["hpxcl.reduce"] = function(with)
+    return range(with), is "sum", is(function(i) return i end)
+  end,
+  ["hpxcl.source"] = function() return is(nothing, "function") end,
+  ["hpxcl.atomic_add"] = function(with) return is(with.array), is(1), is(1) end,
+  ["hpxcl.atomic_min"] = function(with) return is(with.array), is(1), is(1, NUMBERS) end,
+  ["hpxcl.atomic_max"] = function(with) return is(with.array), is(1), is(1, NUMBERS) end,
+  ["hpxcl.load"] = function(with) return is(saved(with.array)) end,
+  ["hpxcl.save"] = function(with)
+    return is(saved(with.array), NUMBERS), is(with.buffer), options { shape = maybe { 2, 2 } }
+  end,
+  ["future:await"] = function() return maybe(check.PATIENCE, "negative fraction huge") end,
+  ["future:next"] = function() return is(nothing, "function"), maybe(nothing, "function") end,
+  ["device:buffer"] = function()
+    return is "i32", is { 1 }, options { zero = maybe(true, "boolean") }
+  end,
+  ["device:variable"] = function() return is "i32", maybe(1) end,
+  ["device:program"] = function() return is(SOURCE), program_options() end,
+  ["device:kernel"] = function() return is(SOURCE), program_options() end,
+  ["buffer:write"] = function(with) return is { 0 }, operation(with, { offset = maybe(1) }) end,
+  ["buffer:read"] = function(with)
+    return operation(with, { offset = maybe(0), count = maybe(4), into = maybe(with.array) })
+  end,
+  ["buffer:fill"] = function(with) return is(0), operation(with) end,
+  ["buffer:send"] = function(with)
+    return is(with.array),
+      operation(with, { src_offset = maybe(0), dst_offset = maybe(0), count = maybe(4) })
+  end,
+  ["buffer:write_rect"] = function(with) return is { 0, 0, 0, 0 }, rect(with) end,
+  ["buffer:read_rect"] = rect,
+  ["buffer:send_rect"] = function(with) return is(with.array), rect(with) end,
+  ["buffer:sub"] = function() return is(1), maybe(2) end,
+  ["buffer:as"] = function() return is "u8" end,
+  ["buffer:resize"] = function(with) return is(0), operation(with) end,
+  ["array:prefetch"] = function(with) return is(with.device, "device"), operation(with) end,
+  ["variable:get"] = operation,
+  ["variable:set"] = function(with) return is(0), operation(with) end,
+  ["variable:assign"] = function(with) return is(with.array:sub(1, 1)), operation(with) end,
+  ["program:build"] = function(with) return maybe(with.device, "device") end,
+  ["program:binary"] = function(with) return maybe(with.device, "device") end,
+  ["program:kernel"] = function() return maybe("add", TEXT) end,
+  ["kernel:launch"] = function(with) return range(with), is(1), is(with.buffer) end,
+  ["kernel:set_arg"] = function(with)
+    with.kernel(0, 0, with.buffer):await()
+    return is(1), is(1)
+  end,
+} do
+  define(name, parameters)
+end
+
+signatures.names = {}
+for name in pairs(of) do
+  table.insert(signatures.names, name)
+end
+table.sort(signatures.names)
+
+return signatures
