@@ -68,7 +68,7 @@ end
 
 local function picture_problem(shape, count)
   if #shape < 2 or #shape > 3 or (shape[3] or 1) > 4 then
-    return "a PNG needs shape = { rows, columns } or { rows, columns, channels }, with 1 to 4 channels"
+    return "a PNG needs shape = { rows, columns [, channels] }, with 1 to 4 channels"
   end
   if count == 0 then return "a PNG cannot be empty" end
   if math.max(shape[1], shape[2]) > MAX_PICTURE_SIDE or count > MAX_PICTURE_BYTES then

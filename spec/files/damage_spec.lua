@@ -7,7 +7,9 @@ describe("hpxcl.load", function()
   local sample = process.read_file "spec/files/matrix.npy"
 
   local function try(bytes) return pcall(hpxcl.load, process.write_file(path, bytes)) end
-  local function with_header(text, data) return "\x93NUMPY\2\0" .. string.pack("<s4", text) .. (data or "") end
+  local function with_header(text, data)
+    return "\x93NUMPY\2\0" .. string.pack("<s4", text) .. (data or "")
+  end
   local function with_shape(shape)
     return with_header(("{'descr': '<f8', 'fortran_order': True, 'shape': %s}"):format(shape))
   end
@@ -71,7 +73,9 @@ describe("hpxcl.load", function()
     local function mutate(text)
       for _ = 1, math.random(3) do
         local at = math.random(#text)
-        text = text:sub(1, at - 1) .. pieces[math.random(#pieces)] .. text:sub(at + math.random(0, 5))
+        text = text:sub(1, at - 1)
+          .. pieces[math.random(#pieces)]
+          .. text:sub(at + math.random(0, 5))
       end
       return text
     end

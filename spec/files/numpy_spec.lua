@@ -19,7 +19,7 @@ local function values(element, shape)
 end
 
 local DEFINITIONS = [[
-  types = {k + str(b): k + str(b // 8) for k in "iuf" for b in (8, 16, 32, 64) if k != "f" or b > 16}
+  types = {k + str(8 * n): k + str(n) for k in "iuf" for n in (1, 2, 4, 8) if k != "f" or n > 2}
   shapes = [(), (0,), (7,), (3, 0, 2), (1, 5), (37, 70), (33, 2, 1, 3, 35)]
   def values(name, shape):
     flat = np.arange(1, int(np.prod(shape)) + 1) * 7 % 101 - (0 if name[0] == "u" else 50)
@@ -41,7 +41,7 @@ describe("with NumPy", function()
   for version in 1, 2, 3:
     with open(f"version{version}.npy", "wb") as file:
       np.lib.format.write_array(file, np.array([1.5, -2.5]), (version, 0))
-  np.save("bool.npy", np.array([[True, False], [False, True]]))
+  np.save("bool.npy", np.array(([True, False], [False, True])))
   np.save("extremes.npy", np.array([-2**63, 2**63 - 1], ">i8"))
   np.save("special.npy", np.array([np.inf, np.nan, -0.0], ">f4"))
   for name in "float16", "complex64", "complex128", "datetime64", "object", "str", "bytes":
@@ -81,7 +81,10 @@ describe("with NumPy", function()
   it("load keeps extreme values", function()
     assert.same({ math.mininteger, math.maxinteger }, load_file("extremes.npy"):totable())
     local special = load_file "special.npy"
-    assert.same({ math.huge, true, -math.huge }, { special[1], special[2] ~= special[2], 1 / special[3] })
+    assert.same(
+      { math.huge, true, -math.huge },
+      { special[1], special[2] ~= special[2], 1 / special[3] }
+    )
   end)
 
   it("load names what it does not support", function()

@@ -69,8 +69,14 @@ describe("hpxcl.save", function()
       local hpxcl = require "hpxcl"
       local _, failure = pcall(hpxcl.save, "data.npy", hpxcl.array("u8", 1 << 20))
       print(failure.code, failure.message)]]
-    local command = ("trap '' XFSZ; ulimit -f 8; %s -e %s"):format(process.lua, process.quote(source))
-    assert.matches("^io\t.*data.npy: File too large", output(process.run(command, { cwd = folder })))
+    local command = ("trap '' XFSZ; ulimit -f 8; %s -e %s"):format(
+      process.lua,
+      process.quote(source)
+    )
+    assert.matches(
+      "^io\t.*data.npy: File too large",
+      output(process.run(command, { cwd = folder }))
+    )
     assert.same({ "old", "data.npy\n" }, { process.read_file(path), listing() })
   end)
 
