@@ -1,9 +1,9 @@
--- Seeded random runs. HPXCL_TEST_SEED and HPXCL_TEST_OPERATIONS set the seed and the length.
+-- Seeded random runs. HPXCL_SEED and HPXCL_TEST_OPERATIONS set the seed and the length.
 local dice = {}
 
 local function integer(name) return math.tointeger(tonumber(os.getenv(name) or "")) end
 
-dice.seed = integer "HPXCL_TEST_SEED" or 1
+dice.seed = integer "HPXCL_SEED" or 1
 
 function dice.operations(default) return integer "HPXCL_TEST_OPERATIONS" or default end
 
@@ -26,7 +26,7 @@ function dice.play(count, actions)
       step
     )
     if not succeeded then
-      error(("HPXCL_TEST_SEED=%d, step %d (%s): %s"):format(dice.seed, step, name, err), 0)
+      error(("HPXCL_SEED=%d, step %d (%s): %s"):format(dice.seed, step, name, err), 0)
     end
   end
 end

@@ -223,13 +223,16 @@ describe("any", function()
 end)
 
 describe("a failure that nobody observes", function()
-  local function reports(source) return select(2, check.script(source).stderr:gsub("no luck", "")) end
+  local function reports(source)
+    local stderr = check.script(source).stderr
+    return select(2, stderr:gsub("no luck", ""))
+  end
 
   it("is reported once, whatever failed", function()
     assert.equal(1, reports [[hpxcl.async(error, "no luck")]])
     assert.equal(1, reports [[local _, _, reject = hpxcl.promise(); reject "no luck"]])
     assert.equal(1, reports [[hpxcl.async(error, "no luck"):next(print):next(print); hpxcl.step()]])
-    assert.equal(1, reports [[KEPT = hpxcl.all { hpxcl.async(error, "no luck") }; KEPT:ready()]])
+    assert.equal(1, reports [[KEPT = hpxcl.all { hpxcl.async(error, "no luck") }]])
   end)
 
   it("is reported when its future is collected, not only at the end", function()

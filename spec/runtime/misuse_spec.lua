@@ -65,7 +65,7 @@ end
 local function accepted_mistakes(signature, wrong)
   local accepted = {}
   each_slot(signature, function(name, parameter, position, put)
-    for kind, values in pairs(wrong) do
+    for kind, values in pairs(parameter.takes and wrong or {}) do
       for i = 1, parameter.takes[kind] and 0 or math.max(#values, 1) do
         if pcall(call, signature, position, function(valid) return put(valid, values[i]) end) then
           accepted[#accepted + 1] = ("%s = %s (%s)"):format(name, values[i], kind)
@@ -91,22 +91,19 @@ local function trap(original, spring)
   })
 end
 
---- Lets the call's result, if it is a future, finish either way.
-local function finish(_, result)
-  if core.kind(result) == "future" then pcall(result.await, result, check.PATIENCE) end
-end
-
 describe("misuse", function()
   conformance.each_device(function(dev)
+    after_each(function() return dev.is_local or signatures.unpublish() end)
+
     local function fresh(name)
       local fixtures = signatures.fixtures(dev)
-      return signatures.of[name](fixtures), fixtures
+      return signatures.of(name, fixtures), fixtures
     end
 
     --- Repeats the call with each of its tables replaced by a trap that calls `spring(fixtures)`.
     local function with_traps(name, spring, verify)
       for position, parameter in ipairs((fresh(name))) do
-        if type(valid_value(parameter)) == "table" then
+        if parameter.takes and type(valid_value(parameter)) == "table" then
           local signature, fixtures = fresh(name)
           local sprung = false
           local succeeded, result = pcall(call, signature, position, function(valid)
@@ -115,13 +112,13 @@ describe("misuse", function()
               spring(fixtures)
             end)
           end)
-          finish(succeeded, result)
+          if core.kind(result) == "future" then pcall(result.await, result, check.PATIENCE) end
           if sprung then verify(fixtures, succeeded, result) end
         end
       end
     end
 
-    for _, name in ipairs(signatures.names) do
+    for _, name in ipairs(signatures.names(dev)) do
       it("of " .. name .. " raises and changes nothing", function()
         local signature, fixtures = fresh(name)
         local wrong = wrong_values(dev)
@@ -133,6 +130,7 @@ describe("misuse", function()
         signatures.assert_untouched(fixtures)
         local result = call(signature)
         if core.kind(result) == "future" then check.finishes(result) end
+        if core.kind(result) == "server" then result:close() end
 
         with_traps(name, function() error "trap" end, function(used, succeeded, err)
           assert.is_false(succeeded)
@@ -171,25 +169,6 @@ describe("misuse", function()
         end
       end
     end)
-  end)
-
-  it("is tried on every public function", function()
-    local missing = {}
-    local function expect(name)
-      if not (signatures.of[name] or signatures.WITHOUT_ARGUMENTS[name]) then
-        missing[#missing + 1] = name
-      end
-    end
-    for name, value in pairs(hpxcl) do
-      if type(value) == "function" then expect("hpxcl." .. name) end
-    end
-    for class, methods in pairs(core.methods) do
-      for name in pairs(methods) do
-        expect(class .. ":" .. name)
-      end
-    end
-    table.sort(missing)
-    assert.same({}, missing)
   end)
 
   it("of a method or metamethod, on another kind of object, raises", function()

@@ -20,6 +20,7 @@ function signatures.fixtures(dev)
     array = hpxcl.array("i32", { 5, 6, 7, 8 }),
     variable = dev:variable("i32", 9),
     queue = dev:queue(),
+    program = kernels.program,
     kernel = kernels.program:kernel "add",
     future = buffer:read { timed = true },
     recording = hpxcl.record(function() recorded:fill(1) end),
@@ -98,26 +99,32 @@ end
 
 local function seconds() return maybe(0, "negative fraction huge") end
 
-local of = {}
-signatures.of = of
+local function nothing() end
 
---- Defines the signature of `hpxcl.name` or `class:name`; `parameters(fixtures)` lists them.
-local function define(name, parameters)
-  local class, key = name:match "^(%a+)[.:](.+)$"
-  of[name] = function(with)
-    local signature = { parameters(with) }
-    if class == "hpxcl" then
-      signature.call = hpxcl[key]
-    else
-      local object = with[class] or class == "program" and kernels.program
-      object = object or hpxcl.connect(devices.node().endpoint)
-      function signature.call(...) return object[key](object, ...) end
-    end
-    return signature
-  end
+--- A parameter that is never spoilt, lest the call fall back to a default address.
+local function fixed(valid) return { valid = valid } end
+
+local function connection(fields, kinds)
+  fields.key = maybe(nil, TEXT)
+  fields.encrypt = maybe(true, "boolean")
+  fields.timeout = maybe(check.PATIENCE, "fraction huge")
+  return table_of(fields, kinds)
 end
 
-local function nothing() end
+local function unique_name() return "misuse-" .. process.temp_dir():match "%d+$" end
+
+--- Publishes a variable on the shared node. Returns its name and its address.
+local function published(with)
+  local name = unique_name()
+  return name, with.device:variable("i32", 1):publish(name)
+end
+
+function signatures.unpublish()
+  local node <close> = hpxcl.connect(devices.node().endpoint)
+  for _, name in ipairs(node:published()) do
+    if name:find "^misuse%-" then node:unpublish(name) end
+  end
+end
 
 local function saved(array)
   local path = process.temp_dir() .. "/data.npy"
@@ -125,7 +132,7 @@ local function saved(array)
   return path
 end
 
-for name, parameters in pairs {
+local ANYWHERE = {
   ["hpxcl.async"] = function() return is(nothing, "function") end,
   ["hpxcl.all"] = function(with) return is { with.future } end,
   ["hpxcl.any"] = function(with) return is { with.future } end,
@@ -188,14 +195,55 @@ for name, parameters in pairs {
     with.kernel(0, 0, with.buffer):await()
     return is(1), is(1)
   end,
-} do
-  define(name, parameters)
+}
+
+local function publish() return maybe(unique_name(), TEXT) end
+
+local ON_A_NODE = {
+  ["hpxcl.connect"] = function() return is(devices.node().endpoint, TEXT), connection({}, "absent") end,
+  ["hpxcl.open"] = function(with) return is(select(2, published(with)), TEXT) end,
+  ["hpxcl.cluster"] = function()
+    local nodes = fixed { devices.node().endpoint }
+    return { fields = { nodes = nodes, count = maybe(1), timeout = maybe(5, "fraction huge") } }
+  end,
+  ["hpxcl.serve"] = function()
+    return { fields = connection({ bind = fixed "tcp://127.0.0.1:*" }).fields }
+  end,
+  ["node:devices"] = filter,
+  ["node:device"] = function() return maybe "opencl" end,
+  ["node:open"] = function(with) return is((published(with))) end,
+  ["node:unpublish"] = function(with) return is((published(with))) end,
+  ["buffer:publish"] = publish,
+  ["variable:publish"] = publish,
+  ["variable:changed"] = function(with)
+    with.variable:publish(unique_name())
+    return is(0)
+  end,
+}
+
+--- The names to try on a device, sorted.
+function signatures.names(dev)
+  local names = {}
+  for _, group in ipairs { ANYWHERE, not dev.is_local and ON_A_NODE or nil } do
+    for name in pairs(group) do
+      names[#names + 1] = name
+    end
+  end
+  table.sort(names)
+  return names
 end
 
-signatures.names = {}
-for name in pairs(of) do
-  table.insert(signatures.names, name)
+--- The valid call of `hpxcl.name` or `class:name`: its parameters, and `call`.
+function signatures.of(name, fixtures)
+  local class, key = name:match "^(%a+)[.:](.+)$"
+  local signature = { (ANYWHERE[name] or ON_A_NODE[name])(fixtures) }
+  if class == "hpxcl" then
+    signature.call = hpxcl[key]
+  else
+    local object = class == "node" and hpxcl.connect(devices.node().endpoint) or fixtures[class]
+    function signature.call(...) return object[key](object, ...) end
+  end
+  return signature
 end
-table.sort(signatures.names)
 
 return signatures
