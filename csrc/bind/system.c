@@ -76,20 +76,6 @@ static int system_make_folder(lua_State *L) {
   return 1;
 }
 
-static int system_host_name(lua_State *L) {
-  char name[UV_MAXHOSTNAMESIZE];
-  size_t size = sizeof name;
-  int status = uv_os_gethostname(name, &size);
-  if (status < 0) return push_failure(L, "host name", status);
-  lua_pushlstring(L, name, size);
-  return 1;
-}
-
-static int system_pid(lua_State *L) {
-  lua_pushinteger(L, uv_os_getpid());
-  return 1;
-}
-
 // versions(): of the libraries in use, by name. libpng is absent from a build without it.
 static int system_versions(lua_State *L) {
   int major, minor, patch;
@@ -118,8 +104,6 @@ void hxl_open_system(lua_State *L) {
       {"list", system_list},
       {"stat", system_stat},
       {"make_folder", system_make_folder},
-      {"host_name", system_host_name},
-      {"pid", system_pid},
       {"versions", system_versions},
       {"has_curve", system_has_curve},
       {NULL, NULL},

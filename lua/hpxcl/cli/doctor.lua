@@ -1,0 +1,91 @@
+local core = require "hpxcl.core"
+local hpxcl = require "hpxcl"
+local json = require "hpxcl.cli.json"
+local text = require "hpxcl.cli.text"
+
+local COUNT = 1000
+local KERNEL = [[
+__kernel void triple(__global int *y) {
+  int i = get_global_id(0);
+  y[i] = 3 * i + y[i];
+}]]
+
+-- A check's state is "ok", "absent" (the rest works without it) or "failed".
+local function check(name, state, detail) return { name = name, state = state, detail = detail } end
+
+local function check_libraries(report)
+  local versions = core.system.versions()
+  report(check("hpxcl", "ok", ("%s, on %s"):format(hpxcl.version, _VERSION)))
+  for _, name in ipairs { "libuv", "libsodium", "ZeroMQ" } do
+    report(check(name, "ok", versions[name]))
+  end
+  if not core.system.has_curve() then
+    report(check("CURVE", "failed", "nodes cannot encrypt: install a ZeroMQ built with libsodium"))
+  end
+  local advice = "no .png files: install libpng-dev and build hpxcl again"
+  report(check("libpng", versions.libpng and "ok" or "absent", versions.libpng or advice))
+end
+
+local function check_driver(name, backend)
+  local found, dev = pcall(hpxcl.device, backend)
+  if not found then return check(name, "absent", text.problem(dev)) end
+  local count = #hpxcl.devices { backend = backend }
+  local detail = ("%d device%s, driver %s"):format(
+    count,
+    count == 1 and "" or "s",
+    dev:info().driver
+  )
+  return check(name, "ok", detail)
+end
+
+local function try_kernel(dev)
+  local y <close> = dev:buffer("i32", COUNT)
+  y:fill(7)
+  dev:kernel(KERNEL)(COUNT, y)
+  for i, value in ipairs(y:totable()) do
+    if value ~= 3 * (i - 1) + 7 then error("a kernel computed a wrong result", 0) end
+  end
+end
+
+local function check_device(dev)
+  local worked, err = pcall(try_kernel, dev)
+  if worked then return check(dev.id, "ok", "ran a kernel on " .. dev.name) end
+  return check(dev.id, "failed", dev.name .. ": " .. text.problem(err))
+end
+
+local function check_key()
+  local path = core.key_path()
+  if core.system.stat(path) then return check("key", "ok", path) end
+  return check("key", "absent", path .. ": the first 'hpxcl serve' makes it")
+end
+
+local function run(options)
+  local checks, healthy = {}, true
+  local function report(item)
+    checks[#checks + 1] = item
+    healthy = healthy and item.state ~= "failed"
+    -- Line by line, so that a driver that hangs is the one after the last line.
+    if not options.json then
+      text.say(("%-7s %-10s %s"):format(item.state, item.name, item.detail))
+    end
+  end
+  check_libraries(report)
+  report(check_key())
+  report(check_driver("CUDA", "cuda"))
+  report(check_driver("OpenCL", "opencl"))
+  local devices = hpxcl.devices()
+  for _, dev in ipairs(devices) do
+    report(check_device(dev))
+  end
+  if #devices == 0 then report(check("devices", "failed", "none: install a driver named above")) end
+  if options.json then text.say(json.encode { ok = healthy, checks = checks }) end
+  return healthy and 0 or 1
+end
+
+---@type hpxcl.cli.Command
+return {
+  summary = "Check the libraries and drivers, and run a small kernel on each device",
+  details = "The exit status is 1 if there is no device or a check fails.",
+  options = { json.OPTION },
+  run = run,
+}

@@ -1,0 +1,63 @@
+-- What the `nodes` option of hpxcl.cluster stands for: a list, a host file or a register folder.
+local core = require "hpxcl.core"
+local hosts = require "hpxcl.cluster.hosts"
+local register = require "hpxcl.cluster.register"
+
+local source = {}
+
+---@class hpxcl.cluster.Source
+---@field endpoints fun(): string[] those known now
+---@field is_open boolean? nodes come and go, so none of them has to answer
+
+local function fixed(endpoints)
+  return { endpoints = function() return endpoints end }
+end
+
+local function from_text(text)
+  local endpoints, refusal = hosts.parse(text)
+  if refusal then return nil, refusal.message end
+  if #endpoints == 0 then return nil, "no node is named" end
+  return fixed(endpoints)
+end
+
+local function from_list(list)
+  for i = 1, #list do
+    if type(list[i]) ~= "string" then
+      return nil, ("string expected at index %d, got %s"):format(i, type(list[i]))
+    end
+  end
+  return from_text(table.concat(list, "\n"))
+end
+
+local function from_file(path)
+  local file <close>, message = io.open(path, "rb")
+  if not file then error(core.error("io", message)) end
+  local endpoints, refusal = hosts.parse(file:read(hosts.MAX_BYTES + 1) or "")
+  if refusal then
+    local place = refusal.line and path .. ":" .. refusal.line or path
+    error(core.error(refusal.code, place .. ": " .. refusal.message))
+  end
+  if #endpoints == 0 then error(core.error("not_found", path .. " names no node")) end
+  return fixed(endpoints)
+end
+
+local function from_folder(path)
+  local function endpoints() return core.system.stat(path) and register.endpoints(path) or {} end
+  return { endpoints = endpoints, is_open = true }
+end
+
+--- Returns nil and a reason for a caller's mistake, and raises for a bad file.
+---@param nodes string|string[]
+---@param may_appear boolean a missing path is a folder that the first node will make
+---@return hpxcl.cluster.Source?, string?
+function source.open(nodes, may_appear)
+  if type(nodes) == "table" then return from_list(nodes) end
+  if nodes:find "://" or nodes:find "%c" then return from_text(nodes) end
+  local facts, message = core.system.stat(nodes)
+  if facts then return (facts.type == "folder" and from_folder or from_file)(nodes) end
+  if not nodes:find "/" then return from_text(nodes) end
+  if not may_appear then error(core.error("not_found", message)) end
+  return from_folder(nodes)
+end
+
+return source
