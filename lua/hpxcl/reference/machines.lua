@@ -1,0 +1,102 @@
+return [=[
+# Other machines
+
+## hpxcl.connect(endpoint: string, options?: ConnectOptions): Node
+Opens a connection to the *node* at `tcp://host:port` or `ipc://path`: a process that runs
+`hpxcl serve`. Both sides must have the same key, or this raises `denied`. Once a connection has
+ended, all that was made through it raises `disconnected`, even after you connect again.
+
+## record ConnectOptions
+- `key?: string` The key file's path. By default `HPXCL_KEY`, or else `~/.config/hpxcl/key`.
+- `encrypt?: boolean` False, like `HPXCL_ENCRYPT=0`, is for a node that has encryption off.
+- `timeout?: number` Seconds without contact after which the node counts as gone; 10 by default.
+
+## class Node: Object
+A connection to a node.
+
+## node.endpoint: string
+Where it is.
+
+## node:devices(filter?: DeviceFilter): Device[]
+Lists the node's devices, with the best one first.
+
+## node:device(name?: string): Device
+One of them, named as for `hpxcl.device`; by default the best.
+
+## node:status(): table
+What `hpxcl status` shows: the node's `version`, `endpoint`, whether it is `encrypted`, and lists of
+its `devices`, `clients` and `published` names.
+
+## node:close()
+Lets the issued work finish, fetches any part of an array that exists only there, and disconnects.
+
+## hpxcl.cluster(options?: ClusterOptions): Cluster
+Connects to many nodes at once.
+
+## record ClusterOptions: ConnectOptions
+- `nodes?: string|string[]` Endpoints, or the path of a host file or of a `--register` folder. By
+  default `HPXCL_NODES`.
+- `count?: integer` Wait until this many nodes answer.
+
+## class Cluster
+A list of nodes.
+@field [integer] Node
+
+## cluster:devices(filter?: DeviceFilter): Device[]
+The devices of all of its nodes.
+
+## hpxcl.serve(options?: ServeOptions): Server
+Makes this script a node as well. Requests are answered whenever the script waits. Anyone who holds
+the key can run native code in this process.
+
+## record ServeOptions
+- `bind?: string` Where to listen; `tcp://127.0.0.1:7070` by default. Port `*` takes a free one.
+- `advertise?: string` The host or endpoint that others should use, if it is another.
+- `key?: string` The key file's path, as for `connect`. The file is made if there is none.
+- `encrypt?: boolean` False sends data in the clear. The key is still checked.
+- `memory?: integer` The most bytes to use on each device.
+- `timeout?: number` Seconds without contact after which a client counts as gone.
+- `log?: boolean` Report connections and refusals on standard error.
+
+## class Server: Object
+A node inside this script. It serves until it is closed.
+
+## server.endpoint: string
+What clients should connect to.
+
+## server.bound: string
+What it listens on, with the real port.
+
+## server:run(on_ready?: function)
+Calls `on_ready`, then serves until SIGTERM or SIGINT, finishes the started work, and closes. It
+raises `device_lost` if a device fails.
+
+## buffer:publish(name?: string): string
+Leaves a buffer or variable on its node for other scripts, even after this one has ended, and
+returns its address. It first waits for the operations on it. A name that is in use raises. To
+publish what is on a local device, call `hpxcl.serve` first.
+
+Between scripts, operations happen in the order in which they reach the node; so await a write
+before you tell another script to read.
+
+## program:publish(name?: string): string
+The same for a program.
+
+## kernel:publish(name?: string): string
+The same for a kernel.
+
+## hpxcl.open(address: string): any
+The buffer, variable, program or kernel that was published under this address.
+
+## node:open(name: string): any
+The same, by its name on this node.
+
+## node:published(): string[]
+The names of what is published there, sorted.
+
+## node:unpublish(name: string)
+Frees the name. Scripts that have opened the object can go on using it.
+
+## variable:changed(old: number|table): Future
+For a published variable: a future of its value, as soon as that is something other than `old`.
+]=]

@@ -1,0 +1,49 @@
+return [=[
+# Kernels in Lua
+
+## hpxcl.parallel_for(range: integer|LuaRange, fn: fun(i: integer, j: integer, k: integer)): Future
+Compiles `fn` for a device, and calls it there once for each index of the range, counting from 1.
+The calls run at the same time and in no set order.
+
+Whatever `fn` uses from outside is passed at each launch: numbers and booleans as they are then;
+buffers, arrays and variables by reference; also fields such as `params.dt`, and other Lua
+functions. It is compiled again only when the types of those change. The device is picked as in
+`kernel:launch`.
+
+Arithmetic is Lua's own, on 64-bit integers and floats, and every index is checked: a fault fails
+the future with `out_of_range` and the line. Lua that a device cannot run, such as making strings or
+tables, raises `compile` and says why.
+
+```lua
+local x, a = hpxcl.array("f32", { 1, 2, 3 }), 10
+hpxcl.parallel_for(#x, function(i) x[i] = a * x[i] end)
+print(x[2]) --> 20.0
+```
+
+## hpxcl.reduce(range: integer|LuaRange, operation: Reduction, fn: function): Future
+Calls `fn` as `parallel_for` does, and combines the numbers that it returns. The order of combining
+is fixed for a device, so a sum of floats comes out the same each time.
+
+```lua
+print(hpxcl.reduce(100, "sum", function(i) return i end):await()) --> 5050
+```
+
+## alias Reduction = "sum"|"product"|"min"|"max"
+Over an empty range these give 0, 1, `math.huge` and `-math.huge`.
+
+## record LuaRange: Range
+- `precision?: "f32"|"f64"` `"f32"` computes with 32-bit floats, which many GPUs do much faster.
+- `into?: Variable` For `reduce`: stores the result there, without bringing it to the script.
+
+## hpxcl.atomic_add(buffer: Buffer|Variable, index: integer, value: number)
+In a kernel: adds to `buffer[index]`, correctly even if other calls do so at the same moment.
+
+## hpxcl.atomic_min(buffer: Buffer|Variable, index: integer, value: number)
+In a kernel: lowers `buffer[index]` to `value` if it is above, in one step.
+
+## hpxcl.atomic_max(buffer: Buffer|Variable, index: integer, value: number)
+In a kernel: raises `buffer[index]` to `value` if it is below, in one step.
+
+## hpxcl.source(fn: function): string
+The OpenCL C that `fn` is turned into.
+]=]

@@ -1,0 +1,111 @@
+return [=[
+# Kernels in OpenCL C and CUDA C++
+
+## hpxcl.program(source: string|ProgramOptions, options?: ProgramOptions): Program
+Makes a program from source text, or from a table that has `file` or `binary`. Nothing is compiled
+until a device needs it; that first launch blocks, and the result is kept on disk for later runs.
+OpenCL C works on all devices, CUDA C++ on CUDA alone. OpenCL C that CUDA cannot run exactly raises
+`unsupported` there.
+
+## hpxcl.kernel(source: string|ProgramOptions, options?: ProgramOptions): Kernel
+Makes a program and returns its kernel. If it has several, choose one with `name`.
+
+## device:program(source: string|ProgramOptions, options?: ProgramOptions): Program
+Like `hpxcl.program`, but compiles now, and its kernels run on this device by default.
+
+## device:kernel(source: string|ProgramOptions, options?: ProgramOptions): Kernel
+Like `hpxcl.kernel`, but compiles now, and the kernel runs on this device by default.
+
+## record ProgramOptions
+- `source?: string` The text.
+- `file?: string` A path to read the text from.
+- `binary?: string` What `program:binary` returned.
+- `language?: "opencl"|"cuda"` Needed only if the guess from the text or the file's name is wrong.
+- `defines?: table<string, string|number|boolean>` Macros.
+- `include?: string|string[]` Folders to search for `#include` files.
+- `flags?: string|string[]` Passed to the compiler.
+- `names?: string|string[]` The C++ template instances to compile, such as `"scale<float>"`.
+- `name?: string` For `kernel`: the one that you want.
+
+## class Program: Object
+Source or a binary, and what has been built from it for each device.
+
+## program:build(device?: Device): Future
+Compiles for a device in the background, so that the first launch does not have to.
+
+## program:binary(device?: Device): string
+The compiled program with its signatures, for `hpxcl.program { binary = ... }` to load.
+
+## program:kernel(name?: string): Kernel
+One of its kernels. The name can be left out if there is only one.
+
+## class Kernel: Object
+Call it, as `kernel(range, ...)`, to launch it: see `kernel:launch`.
+@overload fun(range: integer|Range, ...: any): Future
+
+## kernel:launch(range: integer|Range, ...: any): Future
+Runs the kernel over a range. Each argument is checked against its parameter, and a mismatch raises
+with the parameter's name.
+
+| Parameter | Argument |
+|---|---|
+| A number type | A number that it can hold |
+| A struct | The struct type called with a table |
+| `T *` | A buffer, array or variable of `T`, which the launch reads and writes |
+| `const T *` | The same, only read, so that readers can run together |
+| `float4 *` and the like | Elements of the vector's scalar type |
+| `char *`, `void *` | `i8` or `u8`; any type |
+| `__local T *` | `hpxcl.scratch(bytes)` |
+
+The device is the first of these that there is: the range's `device` or `queue`, the kernel's own,
+that of the first buffer or device variable passed, `hpxcl.device()`. Arrays are brought there;
+buffers must be there already.
+
+```lua
+local add = hpxcl.kernel [[
+  __kernel void add(__global int *x, int amount) { x[get_global_id(0)] += amount; }]]
+local x = hpxcl.array("i32", { 1, 2, 3 })
+add(#x, x, 10)
+print(x[3]) --> 13
+```
+
+## record Range: Options
+How many work-items to run: `{ nx }`, `{ nx, ny }` or `{ nx, ny, nz }`, with any of these keys. A
+number `n` stands for `{ n }`. OpenCL C gets exactly this many. CUDA C++ gets whole blocks, so the
+last may reach past the range, and the kernel must check.
+
+- `block?: integer|integer[]` Work-items in a block. For OpenCL C it must divide the range.
+- `grid?: integer|integer[]` CUDA C++ only: a number of blocks, in place of the work-items.
+- `offset?: integer|integer[]` Added to the indices. Not for CUDA C++.
+- `shared?: integer` CUDA C++ only: bytes of dynamic shared memory.
+- `device?: Device` Where to run.
+@field [integer] integer
+
+## kernel:set_arg(parameter: integer|string, value: any)
+Remembers an argument, by position or by name, for launches of this object that give only a range.
+
+## kernel:signature(): { name: string?, type: Type, pointer: boolean, const: boolean }[]
+The kernel's parameters, as the compiler saw them.
+
+## hpxcl.scratch(bytes: integer): userdata
+Asks for that much memory for each block, as the argument of a `__local` pointer.
+
+## hpxcl.record(fn: function): Recording
+Calls `fn`, and notes the operations that it issues without running them: launches, fills, sends,
+and reductions `into` a variable, all on one device. Inside `fn` you cannot wait, yield or use
+`after`. Each replay uses the same numbers and objects, so keep whatever varies in a variable.
+
+```lua
+local x = hpxcl.device():buffer("f64", { 1 })
+local double = hpxcl.record(function()
+  hpxcl.parallel_for(#x, function(i) x[i] = 2 * x[i] end)
+end)
+for _ = 1, 10 do double() end
+print(x[1]) --> 1024.0
+```
+
+## class Recording: Object
+Call it to run what was recorded, as one operation with one future. That costs much less than
+issuing the steps: on CUDA it is a graph, and on a node one message.
+@overload fun(options?: Options): Future
+]=]

@@ -1,0 +1,88 @@
+return [=[
+# Rules for every call
+
+## topic order
+A script gets the results that it would get if its operations ran one after another, as written.
+That holds across queues, devices and machines. hpxcl looks at the ranges that an operation reads
+and writes, and makes it wait only for earlier ones that conflict; views that do not overlap never
+conflict. `after` and `queue` add order where the data implies none.
+
+An operation starts as soon as it is issued if its inputs are on its device. Others move on whenever
+the script calls hpxcl.
+
+## topic waits
+What a call does when it has to wait depends on where it is made:
+
+| Where | What happens |
+|---|---|
+| In a task | The task is suspended, and others run |
+| In the main chunk or the REPL | The call blocks; tasks run meanwhile |
+| In a task, but unable to yield | The call blocks; operations go on, other tasks do not |
+| In another event loop's coroutine | See `hpxcl.set_waiter` |
+
+A task cannot yield from a coroutine of your own, a sort comparator or a `gsub` callback. A wait
+that nothing can end any more raises `deadlock`. Ctrl-C ends a wait, and the work goes on.
+
+## topic indices
+Everything is counted in elements, unless its name says bytes. An *index* is a position, from 1,
+and both ends of a range belong to it. An *offset* is a distance, from 0. A length of zero is
+allowed everywhere.
+
+## topic errors
+A wrong argument, an unknown option or a closed object raises a string at once, as Lua's own
+functions do, and nothing has changed. Anything that goes wrong later is an `Error`, which the
+operation's future raises when it is awaited.
+
+A failure spreads to the operations that list the failed one in `after`, or that read what it was to
+write. Reading that range keeps raising until it is written again or discarded. If no one ever sees
+a failure, it is printed on standard error.
+
+## class Error
+A failure at run time. Use it like its message: print it, concatenate it, or call string methods on
+it. The message starts with the script line that issued the operation.
+@operator concat(any): string
+
+## error.code: string
+| Code | Cause |
+|---|---|
+| `compile` | A kernel did not build |
+| `not_found` | No device, kernel or published object has that name |
+| `unavailable` | A driver or library is missing; the message says what to install |
+| `unsupported` | hpxcl, or this device, cannot do that |
+| `out_of_memory` | A device, a node or the host is full |
+| `out_of_range` | A Lua kernel met a bad index, an impossible store or a division by zero |
+| `device_lost` | The device has failed, and stays so until the process ends |
+| `timeout` | The time limit passed |
+| `deadlock` | Nothing is left that could end the wait |
+| `disconnected` | The connection to a node has ended |
+| `denied` | The key or the encryption setting is not the node's |
+| `limit` | Something is past one of hpxcl's stated limits |
+| `protocol` | The peer runs another version, or sent nonsense |
+| `io` | A file could not be read or written |
+
+## error.message: string
+What happened, in words.
+
+## class Object
+Whatever hpxcl makes is freed by the garbage collector, which knows about device memory, or sooner
+by `close` or `<close>`. Printing an object never waits. When the Lua state closes, the operations
+that can still finish do, and tasks that have not ended are dropped with a warning.
+
+## object:close()
+Lets go of the object now. This is safe at any time, because operations and views hold on to what
+they use. Any later use raises, apart from another `close`. Devices ignore it.
+
+## record Options
+The last argument of every operation; for a launch, these go in its range.
+
+- `after?: Future|Future[]` Do not start before these have finished, and fail if one fails.
+- `queue?: Queue` Run after whatever was given to this queue before.
+- `timed?: boolean` Measure the operation, for `future:duration`.
+
+## hpxcl.help(subject?: any)
+Prints the reference entry for an object, a function, or a name such as `"send"` or `"buffer:read"`.
+Without an argument it lists the entries.
+
+## hpxcl.version: string
+The release, such as `"0.1.0"`.
+]=]
