@@ -115,7 +115,7 @@ describe("hpxcl.cluster", function()
       ["table expected, got string"] = "hosts",
       ["unknown option 'cuont'; did you mean 'count'?"] = { nodes = nodes, cuont = 1 },
       ["option 'count' must be a positive integer"] = { nodes = nodes, count = 1.5 },
-      ["option 'timeout' must be a positive number of seconds"] = { nodes = nodes, timeout = 0 / 0 },
+      ["option 'timeout' must be a positive number of seconds"] = { nodes = nodes, timeout = 0 },
       ["count is 2, but the list names only 1"] = { nodes = nodes, count = 2 },
       ["nodes: string expected at index 1, got number"] = { nodes = { 7070 } },
       ["nodes: no node is named"] = { nodes = {} },
@@ -149,8 +149,7 @@ describe("hpxcl.cluster", function()
       process.write_file(folder .. "/empty.node", "")
       process.write_file(folder .. "/notes.txt", "hello")
       assert(lfs.mkdir(folder .. "/folder.node"))
-      local source =
-        "for _, node in ipairs(hpxcl.cluster { nodes = arg[1] }) do print(node.endpoint) end"
+      local source = "for _, n in ipairs(hpxcl.cluster { nodes = arg[1] }) do print(n.endpoint) end"
       local output = support.finish(support.script(source .. " hpxcl.wait()", { folder }))
       assert.equal(table.concat(sorted(live), "\n") .. "\n", output)
     end)

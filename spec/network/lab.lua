@@ -38,7 +38,8 @@ end
 --- Starts a node on this host's address.
 function Host:serve()
   local bind = ("tcp://%s:*"):format(self.address)
-  return support.start { prefix = self.prefix, bind = bind, args = { "--timeout", support.TIMEOUT } }
+  local args = { "--timeout", support.TIMEOUT }
+  return support.start { prefix = self.prefix, bind = bind, args = args }
 end
 
 function Host:script(source, args) return support.script(source, args, { prefix = self.prefix }) end

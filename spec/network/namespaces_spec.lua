@@ -20,7 +20,8 @@ local SEND = [[
 local REPEAT = [[
   local options, size = { timeout = 1 }, 64 << 20
   local a, b = hpxcl.connect(arg[2], options):device(), hpxcl.connect(arg[3], options):device()
-  local places = { here = hpxcl.array("u8", size), a = a:buffer("u8", size), b = b:buffer("u8", size) }
+  local places = { a = a:buffer("u8", size), b = b:buffer("u8", size) }
+  places.here = hpxcl.array("u8", size)
   local from, to = arg[1]:match "(%a+) to (%a+)"
   local _, err = pcall(function()
     for round = 1, math.huge do

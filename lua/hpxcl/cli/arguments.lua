@@ -6,7 +6,7 @@ local arguments = {}
 ---@class hpxcl.cli.Option
 ---@field name string
 ---@field value string? what stands for its value in the help; nil for a switch
----@field read (fun(word: string): any, string)? gives the value or nil, and what is expected
+---@field read (fun(word: string): any, string)? the value or nil; what it must be
 ---@field help string
 
 ---@class hpxcl.cli.Command

@@ -16,16 +16,27 @@ local PROBLEMS_SHOWN = 8
 ---@field future any while it is under way
 ---@field node any
 ---@field failure any the latest
+---@field had_key boolean? when it was dialled; the first node to start may be about to make the key
+
+---@param call hpxcl.cluster.Call
+local function is_refused(call) return call.had_key and call.failure and REFUSALS[call.failure.code] end
+
+--- Returns what `fn` does, or keeps its failure in `call`.
+local function attempt(call, fn, ...)
+  local succeeded, result = pcall(fn, ...)
+  if succeeded then return result end
+  if type(result) == "string" then error(result, 0) end
+  call.failure = result
+end
 
 ---@param call hpxcl.cluster.Call
 local function advance(call, connection)
   if call.future and call.future:ready() then
-    local answered, result = pcall(call.future.await, call.future)
-    if not answered and type(result) == "string" then error(result, 0) end
-    call.future = nil
-    call.node, call.failure = answered and result or nil, not answered and result or nil
-  elseif not (call.future or call.node or call.failure and REFUSALS[call.failure.code]) then
-    call.future = core.dial(call.endpoint, connection)
+    call.node, call.future = attempt(call, call.future.await, call.future), nil
+  elseif not (call.future or call.node or is_refused(call)) then
+    local has_key = core.system.stat(connection.key or core.key_path()) ~= nil
+    if has_key and not call.had_key then call.failure = nil end
+    call.had_key, call.future = has_key, attempt(call, core.dial, call.endpoint, connection)
   end
 end
 
@@ -37,26 +48,24 @@ local function poll(calls, endpoints, connection)
     calls[endpoint] = call
     advance(call, connection)
     table.insert(call.node and round.nodes or round.missing, call.node or call)
-    if call.failure and REFUSALS[call.failure.code] then
-      round.refused, round.refusal = round.refused + 1, call.failure.code
-    elseif not call.node and not call.failure then
-      round.untried = round.untried + 1
-    end
+    if is_refused(call) then round.refused = round.refused + 1 end
+    if not (call.node or call.failure) then round.untried = round.untried + 1 end
   end
   return round
 end
 
 local function shortage(round, wanted)
-  local lines = { ("found %d of %d nodes"):format(#round.nodes, wanted) }
-  for i, call in ipairs(round.missing) do
-    if i > PROBLEMS_SHOWN then
-      lines[#lines + 1] = ("and %d more"):format(#round.missing - PROBLEMS_SHOWN)
-      break
-    end
-    local reason = call.failure and call.failure.message:gsub("^[^\n]-:%d+: ", "") or "no answer"
-    lines[#lines + 1] = call.endpoint .. ": " .. reason
+  local code, lines = "timeout", { ("found %d of %d nodes"):format(#round.nodes, wanted) }
+  for _, call in ipairs(round.missing) do
+    local failure = call.failure or { message = "no answer" }
+    local is_refusal = REFUSALS[failure.code]
+    if is_refusal then code = failure.code end
+    local reason = failure.message:gsub("^%S-%.lua:%d+: ", "")
+    table.insert(lines, is_refusal and 2 or #lines + 1, call.endpoint .. ": " .. reason)
   end
-  return core.error(round.refusal or "timeout", table.concat(lines, "\n  "))
+  local hidden = #round.missing - PROBLEMS_SHOWN
+  local message = table.concat(lines, "\n  ", 1, math.min(#lines, PROBLEMS_SHOWN + 1))
+  return core.error(code, hidden > 0 and ("%s\n  and %d more"):format(message, hidden) or message)
 end
 
 local function close_nodes(calls)

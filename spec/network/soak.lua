@@ -1,0 +1,108 @@
+-- Keeps two nodes busy with 32 clients that come, go and get killed. Fails on a wrong result, or
+-- if a node's memory, descriptors or threads have grown since the first third of the time.
+--
+--   lua5.4 spec/network/soak.lua [SECONDS]      from the repository's root, after a build
+package.cpath = (os.getenv "HPXCL_BUILD" or "build") .. "/?.so;" .. package.cpath
+local hpxcl = require "hpxcl"
+local node = require "spec.support.node"
+local process = require "spec.support.process"
+
+local CLIENTS, KILLED_SHARE = 32, 0.3
+-- What the allocator may keep beyond the warm-up's level.
+local SPARE_MIB = 96
+
+local seconds = assert(tonumber(arg[1] or 900), "usage: soak.lua [SECONDS]")
+local folder = process.temp_dir()
+local _ <close> = setmetatable({}, { __close = process.clean_up })
+local env = { HPXCL_KEY = folder .. "/key", XDG_CACHE_HOME = folder }
+local servers, connections = {}, {}
+local started, finished, killed = 0, 0, 0
+
+for i = 1, 2 do
+  servers[i] = node.start { env = env, args = { "--timeout", 60 } }
+  connections[i] = hpxcl.connect(servers[i].endpoint, { key = env.HPXCL_KEY, timeout = 60 })
+  local constant = connections[i]:device():buffer("i32", 1 << 14)
+  constant:fill(42)
+  constant:publish "constant"
+  connections[i]:device():variable("i32", 0):publish "flag"
+end
+
+local function start_client()
+  started = started + 1
+  local script = "spec/network/soak_client.lua"
+  local command = { process.lua, script, servers[1].endpoint, servers[2].endpoint, started }
+  local job = process.start(command, { env = env, timeout = 300 })
+  job.seed = started
+  job.killed_at = math.random() < KILLED_SHARE and process.now() + math.random() or math.huge
+  return job
+end
+
+--- Whether the client has ended, in which case it must have ended well.
+local function reap(job)
+  local doomed = process.now() > job.killed_at
+  if doomed then job:signal "KILL" end
+  if job:running() then return false end
+  local result = job:wait()
+  local was_killed = doomed and result.status == 128 + 9
+  if result.stderr ~= "" or result.status ~= 0 and not was_killed then
+    error(("client %d ended with status %d:\n%s"):format(job.seed, result.status, result.stderr), 0)
+  end
+  killed, finished = killed + (was_killed and 1 or 0), finished + (was_killed and 0 or 1)
+  return true
+end
+
+local function churn(duration)
+  local stop, jobs = process.now() + duration, {}
+  repeat
+    for slot = 1, CLIENTS do
+      if jobs[slot] and reap(jobs[slot]) then jobs[slot] = nil end
+      if not jobs[slot] and process.now() < stop then jobs[slot] = start_client() end
+    end
+    process.sleep(0.01)
+  until next(jobs) == nil
+end
+
+local function measure(i)
+  local status, usage = connections[i]:status(), servers[i]:usage()
+  usage.used, usage.clients = 0, #status.clients
+  for _, device in ipairs(status.devices) do
+    usage.used = usage.used + device.used
+    if device.type == "cpu" then usage.resident = usage.resident - device.pooled end
+  end
+  return usage
+end
+
+--- Waits until the node holds no more than `allowed`, and returns what it holds.
+local function settle(i, allowed)
+  local usage, excess
+  process.wait_until(function()
+    usage, excess = measure(i), nil
+    for name, most in pairs(allowed) do
+      if usage[name] > most then excess = ("%s is %d, above %d"):format(name, usage[name], most) end
+    end
+    return not excess
+  end, 20)
+  local line = "node %d: %d MiB beside its pool, %d descriptors, %d threads, %d bytes in use"
+  print(line:format(i, usage.resident >> 20, usage.descriptors, usage.threads, usage.used))
+  if excess then error(("node %d: %s"):format(i, excess), 0) end
+  return usage
+end
+
+local allowed = { { used = measure(1).used }, { used = measure(2).used } }
+for third = 1, 3 do
+  churn(seconds / 3)
+  print(("%d clients finished, %d were killed"):format(finished, killed))
+  for i, most in ipairs(allowed) do
+    local usage = settle(i, most)
+    if third == 1 then
+      most.descriptors, most.threads, most.clients = usage.descriptors, usage.threads, usage.clients
+      most.resident = usage.resident + (SPARE_MIB << 20)
+    end
+  end
+end
+
+for i, server in ipairs(servers) do
+  connections[i]:close()
+  assert(server:stop().status == 0, server:log():sub(-2000))
+end
+print "no wrong result, and nothing grew"
