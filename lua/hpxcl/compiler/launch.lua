@@ -1,0 +1,76 @@
+-- Launches one of a plan's kernels, in the layout of the device that its arguments choose.
+
+local core = require "hpxcl.core"
+local hpxcl = require "hpxcl"
+local kernels = require "hpxcl.compiler.kernels"
+local layouts = require "hpxcl.compiler.layouts"
+
+local choose_device, layout_of, gpu = core.choose_device, layouts.of, layouts.gpu
+
+local ROUND_THREADS, ROUND_ROW = 256, 32 -- so that a prime range still gets full groups
+
+-- Plans with the same code share it: a plan's two kernels, or those for two equal struct types.
+local programs = setmetatable({}, { __mode = "v" })
+
+local function build(entry, layout)
+  local source = kernels.source(entry.plan, layout)
+  local program = programs[source] or hpxcl.program(source, { language = "opencl" })
+  programs[source], entry.plan[layout] = program, program
+  entry.kernels[layout] = program:kernel(entry.name)
+  return entry.kernels[layout]
+end
+
+local function round_up(n, unit) return (n + unit - 1) // unit * unit end
+
+local function range_of_groups(space, layout, groups)
+  local range, size = space.options or {}, layout.group_size
+  range[1], range.block = groups * size[1], size
+  return range
+end
+
+local function range_of_threads(space, lanes)
+  local range, threads = space.options, (space[2] + lanes - 1) // lanes
+  if not space[4] then
+    threads = round_up(threads, ROUND_THREADS)
+    if not range then return threads end
+  elseif threads > ROUND_ROW then
+    threads = round_up(threads, ROUND_ROW)
+  end
+  range[1], range[2], range[3] = range.block and space[2] or threads, space[4], space[6]
+  return range
+end
+
+local empty_buffers = setmetatable({}, { __mode = "k" })
+
+local function reduce(kernel, device, range, groups, ...)
+  range.device = device
+  if groups == 1 then
+    empty_buffers[device] = empty_buffers[device] or device:buffer("u64", 0)
+    return kernel(range, empty_buffers[device], ...)
+  end
+  local partials <close> = device:buffer("u64", 1 + groups)
+  return kernel(range, partials, ...)
+end
+
+local launch = {}
+
+---@param entry hpxcl.compiler.Entry
+---@param space hpxcl.compiler.Space
+---@param ... any the kernel's arguments
+---@return any future
+function launch.run(entry, space, ...)
+  local options, plan = space.options, entry.plan
+  local device = choose_device(options, ...)
+  local layout = options and options.block and gpu or layout_of[device]
+  local kernel = entry.kernels[layout] or build(entry, layout)
+  local is_reduction = plan.mode.reduction
+  if layout == gpu and not is_reduction then
+    return kernel(range_of_threads(space, entry.lanes), ...)
+  end
+  local groups = layout.groups(plan, entry.lanes, space.count)
+  local range = range_of_groups(space, layout, groups)
+  if is_reduction then return reduce(kernel, device, range, groups, ...) end
+  return kernel(range, ...)
+end
+
+return launch

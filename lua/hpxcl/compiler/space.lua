@@ -1,0 +1,111 @@
+-- Reads the range of a parallel_for or a reduce.
+
+local bounds = require "hpxcl.compiler.bounds"
+local core = require "hpxcl.core"
+
+---The list items are the first index and the count of each dimension.
+---@class hpxcl.compiler.Space
+---@field [integer] integer
+---@field count integer of work-items
+---@field dimensions integer
+---@field precision "f32"|"f64"
+---@field into userdata?
+---@field options table? for the launch, which fills in its own sizes
+
+local KEYS = {
+  parallel_for = { "offset", "precision", "after", "queue", "timed", "device", "block" },
+  reduce = { "offset", "precision", "after", "queue", "timed", "device", "into" },
+}
+local IS_KEY = {}
+for caller, keys in pairs(KEYS) do
+  IS_KEY[caller] = { true, true, true }
+  for _, key in ipairs(keys) do
+    IS_KEY[caller][key] = true
+  end
+end
+
+local function unknown_key(range, caller)
+  local is_key = IS_KEY[caller]
+  for key in pairs(range) do
+    if not is_key[key] then
+      if math.type(key) == "integer" then return "a range has 1 to 3 dimensions" end
+      local nearest = type(key) == "string" and core.suggest(key, KEYS[caller])
+      local hint = nearest and ("; did you mean '%s'?"):format(nearest) or ""
+      return ("unknown option '%s'%s"):format(tostring(key), hint)
+    end
+  end
+end
+
+local function to_size(value, what)
+  if type(value) ~= "number" then
+    return nil, ("%s: number expected, got %s"):format(what, type(value))
+  end
+  local size = math.tointeger(value)
+  if not size then return nil, what .. ": number has no integer representation" end
+  if size < 0 then return nil, what .. " is negative" end
+  if size >= bounds.LIMIT // 2 then return nil, what .. " is too large" end
+  return size
+end
+
+local NO_OFFSETS = {}
+
+local function read_sizes(space, range)
+  local offsets, total = range.offset or NO_OFFSETS, 1.0
+  if type(offsets) ~= "table" then offsets = { offsets } end
+  if offsets[space.dimensions + 1] then return "offset has more dimensions than the range" end
+  for n = 1, space.dimensions do
+    local count, problem = to_size(range[n], "size")
+    if not count then return problem end
+    local offset, offset_problem = to_size(offsets[n] or 0, "offset")
+    if not offset then return offset_problem end
+    space[2 * n - 1], space[2 * n], space.count = offset + 1, count, space.count * count
+    total = total * count
+  end
+  if total >= bounds.LIMIT then return "range is too large" end
+end
+
+local function is_one_element(into)
+  local element, length = core.describe_data(into)
+  return element and length == 1
+end
+
+local function read_table(range, caller)
+  local space = {
+    count = 1,
+    dimensions = range[3] ~= nil and 3 or range[2] ~= nil and 2 or 1,
+    precision = range.precision or "f64",
+    into = range.into,
+    options = {
+      after = range.after,
+      queue = range.queue,
+      timed = range.timed,
+      device = range.device,
+      block = range.block,
+    },
+  }
+  local problem = unknown_key(range, caller) or read_sizes(space, range)
+  if problem then return nil, problem end
+  if space.precision ~= "f64" and space.precision ~= "f32" then
+    return nil, "precision must be 'f32' or 'f64'"
+  end
+  if space.into ~= nil and not is_one_element(space.into) then
+    return nil, "into must be a variable, or data of one element"
+  end
+  return space
+end
+
+local last = { count = 0, dimensions = 1, precision = "f64", 1, 0 }
+
+---@param range any
+---@param caller "parallel_for"|"reduce"
+---@return hpxcl.compiler.Space? space
+---@return string? problem
+return function(range, caller)
+  if range == last.count then return last end -- a loop's launches mostly have one size
+  if type(range) == "table" then return read_table(range, caller) end
+  if type(range) ~= "number" then return nil, "number or table expected, got " .. type(range) end
+  local count, problem = to_size(range, "size")
+  if not count then return nil, problem end
+  last = { count = count, dimensions = 1, precision = "f64", 1, count }
+  return last
+end

@@ -1,0 +1,113 @@
+-- Kernels written in Lua: parallel_for and reduce, and the cache of what has been compiled.
+
+local atomics = require "hpxcl.compiler.atomics"
+local compiler = require "hpxcl.compiler"
+local core = require "hpxcl.core"
+local kernels = require "hpxcl.compiler.kernels"
+local launcher = require "hpxcl.compiler.launcher"
+local layouts = require "hpxcl.compiler.layouts"
+local read_space = require "hpxcl.compiler.space"
+
+local fingerprint = core.fingerprint
+
+local MAX_LAUNCHERS = 2048 -- then the cache starts afresh, so that generated functions cannot fill it
+
+local OF_NOTHING = {
+  sum = function() return 0 end,
+  product = function() return 1 end,
+  min = function() return math.huge end,
+  max = function() return -math.huge end,
+}
+
+-- By fingerprint, a list of launchers with the mode that each was compiled for.
+local cache, cached = {}, 0
+
+local function mode_of(space, reduction)
+  return { dimensions = space.dimensions, precision = space.precision, reduction = reduction }
+end
+
+local function compile(key, fn, space, reduction)
+  local variant = mode_of(space, reduction)
+  variant.has_into = space.into ~= nil
+  variant.launch = launcher.new(compiler.plan(fn, variant, space.into))
+  if cached == MAX_LAUNCHERS then
+    cache, cached = {}, 0
+  end
+  cache[key], cached = cache[key] or {}, cached + 1
+  table.insert(cache[key], 1, variant)
+  local future = variant.launch(fn, space)
+  return future or error(core.error("compile", "what the function captures changes type as it is read"))
+end
+
+local function run(key, fn, space, reduction)
+  local variants = cache[key]
+  for n = 1, variants and #variants or 0 do
+    local variant = variants[n]
+    local future = variant.reduction == reduction
+      and variant.dimensions == space.dimensions
+      and variant.precision == space.precision
+      and variant.has_into == (space.into ~= nil)
+      and variant.launch(fn, space)
+    if future then return future end
+  end
+  return compile(key, fn, space, reduction)
+end
+
+local function bad_argument(position, name, problem)
+  error(("bad argument #%d to '%s' (%s)"):format(position, name, problem), 3)
+end
+
+local function not_lua(fn)
+  return "Lua function expected, got " .. (type(fn) == "function" and "C function" or type(fn))
+end
+
+local parallel = { atomic_add = atomics.add, atomic_min = atomics.min, atomic_max = atomics.max }
+
+---Runs `fn(i [, j [, k]])` on a device for every index of the range, in any order.
+---@param range integer|table
+---@param fn function
+---@return any future
+function parallel.parallel_for(range, fn)
+  local space, problem = read_space(range, "parallel_for")
+  space = space or bad_argument(1, "parallel_for", problem)
+  return run(fingerprint(fn) or bad_argument(2, "parallel_for", not_lua(fn)), fn, space)
+end
+
+---Combines what `fn` returns for every index of the range, on a device.
+---@param range integer|table
+---@param reduction "sum"|"product"|"min"|"max"
+---@param fn function
+---@return any future
+function parallel.reduce(range, reduction, fn)
+  local space, problem = read_space(range, "reduce")
+  space = space or bad_argument(1, "reduce", problem)
+  if not OF_NOTHING[reduction] then
+    local format = "invalid option '%s'; use 'sum', 'product', 'min' or 'max'"
+    bad_argument(2, "reduce", format:format(tostring(reduction)))
+  end
+  local key = fingerprint(fn) or bad_argument(3, "reduce", not_lua(fn))
+  if space.count > 0 then return run(key, fn, space, reduction) end
+
+  -- A kernel gives even this result, so that the options and `into` work as for any other range.
+  local options = space.options or {}
+  options.device = compiler.device(compiler.plan(fn, mode_of(space, reduction), space.into), options)
+  options[1], options.into = 1, space.into
+  return parallel.reduce(options, reduction, OF_NOTHING[reduction])
+end
+
+---The OpenCL C that `fn` becomes: as a sum if it returns a number, else as a parallel_for.
+---@param fn function
+---@param range? integer|table for its dimensions, `precision` and `device`
+---@return string
+function parallel.source(fn, range)
+  if not fingerprint(fn) then bad_argument(1, "source", not_lua(fn)) end
+  local indices = math.min(math.max(debug.getinfo(fn, "u").nparams, 1), 3)
+  local space, problem = read_space(range or table.move({ 1, 1, 1 }, 1, indices, 1, {}), "parallel_for")
+  space = space or bad_argument(2, "source", problem)
+  local mode = mode_of(space)
+  mode.reduction = compiler.returns_number(fn, mode) and "sum" or nil
+  local plan = compiler.plan(fn, mode)
+  return kernels.source(plan, layouts.of[compiler.device(plan, space.options)])
+end
+
+return parallel
