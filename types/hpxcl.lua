@@ -132,7 +132,7 @@ local hpxcl = {}
 
 ---@class hpxcl.ClusterOptions: hpxcl.ConnectOptions
 ---@field nodes? string|string[] # Endpoints, or the path of a host file or of a `--register` folder. By default `HPXCL_NODES`.
----@field count? integer # Wait until this many nodes answer.
+---@field count? integer # How many must answer within `timeout`: by default all that are listed, or one from a folder.
 
 ---@class hpxcl.ServeOptions
 ---@field bind? string # Where to listen; `tcp://127.0.0.1:7070` by default. Port `*` takes a free one.
@@ -730,28 +730,33 @@ function hpxcl.parallel_for(range, fn) end
 ---@return hpxcl.Future
 function hpxcl.reduce(range, operation, fn) end
 
----In a kernel: adds to `buffer[index]`, correctly even if other calls do so at the same moment.
+---Adds to `buffer[index]` and returns what was there before. In a kernel, no other call can come
+---between the two.
 ---@param buffer hpxcl.Buffer|hpxcl.Variable
 ---@param index integer
 ---@param value number
+---@return number
 function hpxcl.atomic_add(buffer, index, value) end
 
----In a kernel: lowers `buffer[index]` to `value` if it is above, in one step.
+---The same, keeping the lesser of the element and `value`.
 ---@param buffer hpxcl.Buffer|hpxcl.Variable
 ---@param index integer
 ---@param value number
+---@return number
 function hpxcl.atomic_min(buffer, index, value) end
 
----In a kernel: raises `buffer[index]` to `value` if it is below, in one step.
+---The same, keeping the greater.
 ---@param buffer hpxcl.Buffer|hpxcl.Variable
 ---@param index integer
 ---@param value number
+---@return number
 function hpxcl.atomic_max(buffer, index, value) end
 
----The OpenCL C that `fn` is turned into.
+---The OpenCL C that `fn` is turned into. The range supplies the dimensions, precision and device.
 ---@param fn function
+---@param range? integer|hpxcl.LuaRange
 ---@return string
-function hpxcl.source(fn) end
+function hpxcl.source(fn, range) end
 
 ---Opens a connection to the *node* at `tcp://host:port` or `ipc://path`: a process that runs
 ---`hpxcl serve`. Both sides must have the same key, or this raises `denied`. Once a connection has
@@ -788,6 +793,9 @@ function hpxcl.cluster(options) end
 ---@param filter? hpxcl.DeviceFilter
 ---@return hpxcl.Device[]
 function Cluster:devices(filter) end
+
+---Closes all of its nodes, as `<close>` does.
+function Cluster:close() end
 
 ---Makes this script a node as well. Requests are answered whenever the script waits. Anyone who holds
 ---the key can run native code in this process.

@@ -10,7 +10,8 @@ describe("saving a PNG", function()
     hpxcl.save(folder .. "/refused.png", hpxcl.array(element or "u8", count), { shape = shape })
   end
 
-  for mode, shape in pairs { L = { 3, 5 }, LA = { 3, 5, 2 }, RGB = { 3, 5, 3 }, RGBA = { 3, 5, 4 } } do
+  for _, mode in ipairs { "L", "LA", "RGB", "RGBA" } do
+    local shape = { 3, 5, #mode > 1 and #mode or nil }
     it(("gives PIL the same %s pixels"):format(mode), function()
       if not python then return pending "install python3-pil" end
       local pixels = {}

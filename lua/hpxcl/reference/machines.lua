@@ -36,7 +36,8 @@ Connects to many nodes at once.
 ## record ClusterOptions: ConnectOptions
 - `nodes?: string|string[]` Endpoints, or the path of a host file or of a `--register` folder. By
   default `HPXCL_NODES`.
-- `count?: integer` Wait until this many nodes answer.
+- `count?: integer` How many must answer within `timeout`: by default all that are listed, or one
+  from a folder.
 
 ## class Cluster
 A list of nodes.
@@ -44,6 +45,9 @@ A list of nodes.
 
 ## cluster:devices(filter?: DeviceFilter): Device[]
 The devices of all of its nodes.
+
+## cluster:close()
+Closes all of its nodes, as `<close>` does.
 
 ## hpxcl.serve(options?: ServeOptions): Server
 Makes this script a node as well. Requests are answered whenever the script waits. Anyone who holds

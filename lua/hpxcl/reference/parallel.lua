@@ -35,15 +35,16 @@ Over an empty range these give 0, 1, `math.huge` and `-math.huge`.
 - `precision?: "f32"|"f64"` `"f32"` computes with 32-bit floats, which many GPUs do much faster.
 - `into?: Variable` For `reduce`: stores the result there, without bringing it to the script.
 
-## hpxcl.atomic_add(buffer: Buffer|Variable, index: integer, value: number)
-In a kernel: adds to `buffer[index]`, correctly even if other calls do so at the same moment.
+## hpxcl.atomic_add(buffer: Buffer|Variable, index: integer, value: number): number
+Adds to `buffer[index]` and returns what was there before. In a kernel, no other call can come
+between the two.
 
-## hpxcl.atomic_min(buffer: Buffer|Variable, index: integer, value: number)
-In a kernel: lowers `buffer[index]` to `value` if it is above, in one step.
+## hpxcl.atomic_min(buffer: Buffer|Variable, index: integer, value: number): number
+The same, keeping the lesser of the element and `value`.
 
-## hpxcl.atomic_max(buffer: Buffer|Variable, index: integer, value: number)
-In a kernel: raises `buffer[index]` to `value` if it is below, in one step.
+## hpxcl.atomic_max(buffer: Buffer|Variable, index: integer, value: number): number
+The same, keeping the greater.
 
-## hpxcl.source(fn: function): string
-The OpenCL C that `fn` is turned into.
+## hpxcl.source(fn: function, range?: integer|LuaRange): string
+The OpenCL C that `fn` is turned into. The range supplies the dimensions, precision and device.
 ]=]
