@@ -140,7 +140,7 @@ local hpxcl = {}
 ---@field key? string # The key file's path, as for `connect`. The file is made if there is none.
 ---@field encrypt? boolean # False sends data in the clear. The key is still checked.
 ---@field memory? integer # The most bytes to use on each device.
----@field timeout? number # Seconds without contact after which a client counts as gone.
+---@field timeout? number # A silent client is dropped after its own `timeout`, or at most this; 300 seconds by default.
 ---@field log? boolean # Report connections and refusals on standard error.
 
 ---A failure at run time. Use it like its message: print it, concatenate it, or call string methods on
@@ -776,8 +776,8 @@ function Node:devices(filter) end
 ---@return hpxcl.Device
 function Node:device(name) end
 
----What `hpxcl status` shows: the node's `version`, `endpoint`, whether it is `encrypted`, and lists of
----its `devices`, `clients` and `published` names.
+---What `hpxcl status` shows: the node's `version`, `host`, `pid` and `uptime`, and lists of its
+---`devices`, its `clients` and what is `published`.
 ---@return table
 function Node:status() end
 

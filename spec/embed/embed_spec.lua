@@ -35,7 +35,8 @@ describe("a program that embeds hpxcl #slow", function()
     library_path = output(process.run { "find", prefix, "-name", "libhpxcl.so" }):match "(.*)/"
     build(([[
       export PKG_CONFIG_PATH=%s/pkgconfig:$PKG_CONFIG_PATH
-      cc %s spec/embed/probe.c -o %s -pthread -Wl,-rpath,%s $(pkg-config --cflags --libs hpxcl lua5.4)
+      cc %s spec/embed/probe.c -o %s -pthread -Wl,-rpath,%s \
+        $(pkg-config --cflags --libs hpxcl lua5.4)
     ]]):format(library_path, flags, probe, library_path))
   end)
 
@@ -127,7 +128,8 @@ describe("a program that embeds hpxcl #slow", function()
       local gate, _, reject = hpxcl.promise()
       failed:fill(1, { after = gate })
       reject "no data today"
-      for _, value in ipairs { 5, closed, failed, hpxcl.array(hpxcl.struct { { "x", "u8" } }, 1) } do
+      local structs = hpxcl.array(hpxcl.struct { { "x", "u8" } }, 1)
+      for _, value in ipairs { 5, closed, failed, structs } do
         print(select(2, pcall(probe.keep, value)))
       end
     ]]

@@ -11,10 +11,8 @@ for _, library in ipairs { "luv", "cqueues" } do
     end
 
     local function run(source, dev)
-      local prelude = ('local adapter, hpxcl, loop = require "hpxcl.%s", require "hpxcl", %s; '):format(
-        library,
-        ('require "spec.loops.%s"'):format(library)
-      )
+      local prelude = ('local adapter = require "hpxcl.%s"; '):format(library)
+        .. ('local hpxcl, loop = require "hpxcl", require "spec.loops.%s"; '):format(library)
       return output(process.script(prelude .. source, { env = { HPXCL_DEVICE = dev and dev.id } }))
     end
 

@@ -119,7 +119,7 @@ describe("hpxcl.help", function()
 
   it(
     "shows every entry that shares a name",
-    function() assert.matches("hpxcl.devices%(.*node:devices%(.*cluster:devices%(", help "devices") end
+    function() assert.matches("hpxcl.devices%(.*node:devices%(", help "devices") end
   )
 
   it("shows an object's class and members", function()

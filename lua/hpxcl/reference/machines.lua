@@ -24,8 +24,8 @@ Lists the node's devices, with the best one first.
 One of them, named as for `hpxcl.device`; by default the best.
 
 ## node:status(): table
-What `hpxcl status` shows: the node's `version`, `endpoint`, whether it is `encrypted`, and lists of
-its `devices`, `clients` and `published` names.
+What `hpxcl status` shows: the node's `version`, `host`, `pid` and `uptime`, and lists of its
+`devices`, its `clients` and what is `published`.
 
 ## node:close()
 Lets the issued work finish, fetches any part of an array that exists only there, and disconnects.
@@ -59,7 +59,8 @@ the key can run native code in this process.
 - `key?: string` The key file's path, as for `connect`. The file is made if there is none.
 - `encrypt?: boolean` False sends data in the clear. The key is still checked.
 - `memory?: integer` The most bytes to use on each device.
-- `timeout?: number` Seconds without contact after which a client counts as gone.
+- `timeout?: number` A silent client is dropped after its own `timeout`, or at most this; 300 seconds
+  by default.
 - `log?: boolean` Report connections and refusals on standard error.
 
 ## class Server: Object
