@@ -2,30 +2,30 @@
 -- Made by scripts/reference from lua/hpxcl/reference/: edit those files.
 
 ---@class hpxcl
----The release, such as `"0.1.0"`.
+--- The release, such as `"0.1.0"`.
 ---@field version string
 local hpxcl = {}
 
----An element type: a struct, or one of these names in any of its spellings.
+--- An element type: a struct, or one of these names in any of its spellings.
 ---
----| hpxcl | NumPy | C |
----|---|---|---|
----| `i8`, `u8` | `int8`, `uint8` | `char`, `uchar` |
----| `i16`, `u16` | `int16`, `uint16` | `short`, `ushort` |
----| `i32`, `u32` | `int32`, `uint32` | `int`, `uint` |
----| `i64`, `u64` | `int64`, `uint64` | `long`, `ulong` |
----| `f32`, `f64` | `float32`, `float64` | `float`, `double` |
+--- hpxcl | NumPy | C |
+--- ---|---|---|
+--- `i8`, `u8` | `int8`, `uint8` | `char`, `uchar` |
+--- `i16`, `u16` | `int16`, `uint16` | `short`, `ushort` |
+--- `i32`, `u32` | `int32`, `uint32` | `int`, `uint` |
+--- `i64`, `u64` | `int64`, `uint64` | `long`, `ulong` |
+--- `f32`, `f64` | `float32`, `float64` | `float`, `double` |
 ---
----An integer type refuses a value that it cannot hold; nothing is rounded or wrapped.
+--- An integer type refuses a value that it cannot hold; nothing is rounded or wrapped.
 ---@alias hpxcl.Type string|hpxcl.Struct
 
----Elements to copy: a list of values, a string of their bytes, or memory of the same element type.
+--- Elements to copy: a list of values, a string of their bytes, or memory of the same element type.
 ---@alias hpxcl.Data table|string|hpxcl.Buffer|hpxcl.Variable
 
----Over an empty range these give 0, 1, `math.huge` and `-math.huge`.
+--- Over an empty range these give 0, 1, `math.huge` and `-math.huge`.
 ---@alias hpxcl.Reduction "sum"|"product"|"min"|"max"
 
----The last argument of every operation; for a launch, these go in its range.
+--- The last argument of every operation; for a launch, these go in its range.
 ---@class hpxcl.Options
 ---@field after? hpxcl.Future|hpxcl.Future[] # Do not start before these have finished, and fail if one fails.
 ---@field queue? hpxcl.Queue # Run after whatever was given to this queue before.
@@ -84,10 +84,10 @@ local hpxcl = {}
 ---@field dst_offset? integer # How many of the destination.
 ---@field count? integer # How many to copy. By default all that remain of the source.
 
----A box of up to three dimensions, as it lies in the source and in the destination. On each side the
----element at (x, y, z) has the offset `x + y * row + z * slice`. A pitch that is absent or 0 is that
----of the box alone, tightly packed. If the box has several rows and starts anywhere but the origin,
----that side's pitch must be given.
+--- A box of up to three dimensions, as it lies in the source and in the destination. On each side the
+--- element at (x, y, z) has the offset `x + y * row + z * slice`. A pitch that is absent or 0 is that
+--- of the box alone, tightly packed. If the box has several rows and starts anywhere but the origin,
+--- that side's pitch must be given.
 ---@class hpxcl.Rect: hpxcl.Options
 ---@field size integer[] # Elements along x, y and z; 1 where left out.
 ---@field src? integer[] # Where it starts in the source, as offsets along x, y and z.
@@ -110,9 +110,9 @@ local hpxcl = {}
 ---@field names? string|string[] # The C++ template instances to compile, such as `"scale<float>"`.
 ---@field name? string # For `kernel`: the one that you want.
 
----How many work-items to run: `{ nx }`, `{ nx, ny }` or `{ nx, ny, nz }`, with any of these keys. A
----number `n` stands for `{ n }`. OpenCL C gets exactly this many. CUDA C++ gets whole blocks, so the
----last may reach past the range, and the kernel must check.
+--- How many work-items to run: `{ nx }`, `{ nx, ny }` or `{ nx, ny, nz }`, with any of these keys. A
+--- number `n` stands for `{ n }`. OpenCL C gets exactly this many. CUDA C++ gets whole blocks, so the
+--- last may reach past the range, and the kernel must check.
 ---@class hpxcl.Range: hpxcl.Options
 ---@field [integer] integer
 ---@field block? integer|integer[] # Work-items in a block. For OpenCL C it must divide the range.
@@ -143,710 +143,710 @@ local hpxcl = {}
 ---@field timeout? number # A silent client is dropped after its own `timeout`, or at most this; 300 seconds by default.
 ---@field log? boolean # Report connections and refusals on standard error.
 
----A failure at run time. Use it like its message: print it, concatenate it, or call string methods on
----it. The message starts with the script line that issued the operation.
+--- A failure at run time. Use it like its message: print it, concatenate it, or call string methods on
+--- it. The message starts with the script line that issued the operation.
 ---@class hpxcl.Error
 ---@operator concat(any): string
----| Code | Cause |
----|---|---|
----| `compile` | A kernel did not build |
----| `not_found` | No device, kernel or published object has that name |
----| `unavailable` | A driver or library is missing; the message says what to install |
----| `unsupported` | hpxcl, or this device, cannot do that |
----| `out_of_memory` | A device, a node or the host is full |
----| `out_of_range` | A Lua kernel met a bad index, an impossible store or a division by zero |
----| `device_lost` | The device has failed, and stays so until the process ends |
----| `timeout` | The time limit passed |
----| `deadlock` | Nothing is left that could end the wait |
----| `disconnected` | The connection to a node has ended |
----| `denied` | The key or the encryption setting is not the node's |
----| `limit` | Something is past one of hpxcl's stated limits |
----| `protocol` | The peer runs another version, or sent nonsense |
----| `io` | A file could not be read or written |
+--- Code | Cause |
+--- ---|---|
+--- `compile` | A kernel did not build |
+--- `not_found` | No device, kernel or published object has that name |
+--- `unavailable` | A driver or library is missing; the message says what to install |
+--- `unsupported` | hpxcl, or this device, cannot do that |
+--- `out_of_memory` | A device, a node or the host is full |
+--- `out_of_range` | A Lua kernel met a bad index, an impossible store or a division by zero |
+--- `device_lost` | The device has failed, and stays so until the process ends |
+--- `timeout` | The time limit passed |
+--- `deadlock` | Nothing is left that could end the wait |
+--- `disconnected` | The connection to a node has ended |
+--- `denied` | The key or the encryption setting is not the node's |
+--- `limit` | Something is past one of hpxcl's stated limits |
+--- `protocol` | The peer runs another version, or sent nonsense |
+--- `io` | A file could not be read or written |
 ---@field code string
----What happened, in words.
+--- What happened, in words.
 ---@field message string
 local Error = {}
 
----Whatever hpxcl makes is freed by the garbage collector, which knows about device memory, or sooner
----by `close` or `<close>`. Printing an object never waits. When the Lua state closes, the operations
----that can still finish do, and tasks that have not ended are dropped with a warning.
+--- Whatever hpxcl makes is freed by the garbage collector, which knows about device memory, or sooner
+--- by `close` or `<close>`. Printing an object never waits. When the Lua state closes, the operations
+--- that can still finish do, and tasks that have not ended are dropped with a warning.
 ---@class hpxcl.Object
 local Object = {}
 
----Stands for work that ends once, with results or with a failure. Dropping a future does not cancel
----the work.
+--- Stands for work that ends once, with results or with a failure. Dropping a future does not cancel
+--- the work.
 ---@class hpxcl.Future: hpxcl.Object
----On the future of a `send` or `send_rect`: ends when the data has left the source, which can be well
----before it arrives.
+--- On the future of a `send` or `send_rect`: ends when the data has left the source, which can be well
+--- before it arrives.
 ---@field source_read hpxcl.Future
 local Future = {}
 
----A GPU or processor, here or on a node. There is one object for each, so `==` compares devices.
+--- A GPU or processor, here or on a node. There is one object for each, so `==` compares devices.
 ---@class hpxcl.Device: hpxcl.Object
----What `hpxcl.device` takes to find it again, such as `"cuda:0"` or `"tcp://host:7070/cuda:0"`.
+--- What `hpxcl.device` takes to find it again, such as `"cuda:0"` or `"tcp://host:7070/cuda:0"`.
 ---@field id string
----The model, as its driver calls it.
+--- The model, as its driver calls it.
 ---@field name string
----The driver that runs it, on whichever machine it is.
+--- The driver that runs it, on whichever machine it is.
 ---@field backend "cuda"|"opencl"
----The kind of hardware.
+--- The kind of hardware.
 ---@field type "gpu"|"cpu"|"accelerator"
----False if it is reached through a node.
+--- False if it is reached through a node.
 ---@field is_local boolean
 local Device = {}
 
----Operations with the same `queue` option run in the order of issue, even if they share no data. On
----CUDA it is a stream. Independent work overlaps without queues, so few scripts need one.
+--- Operations with the same `queue` option run in the order of issue, even if they share no data. On
+--- CUDA it is a stream. Independent work overlaps without queues, so few scripts need one.
 ---@class hpxcl.Queue: hpxcl.Object
----The device that it belongs to.
+--- The device that it belongs to.
 ---@field device hpxcl.Device
 local Queue = {}
 
----A struct type. Its elements are read and written as tables. To pass one to a kernel by value, call
----the type: `Body { mass = 2, position = { 0, 1, 0 } }`.
+--- A struct type. Its elements are read and written as tables. To pass one to a kernel by value, call
+--- the type: `Body { mass = 2, position = { 0, 1, 0 } }`.
 ---@class hpxcl.Struct: hpxcl.Object
 ---@overload fun(fields: table): userdata
----Bytes in one element, with padding.
+--- Bytes in one element, with padding.
 ---@field size integer
----The alignment in bytes.
+--- The alignment in bytes.
 ---@field alignment integer
----The fields in order. `offset` is in bytes; `count` is nil for a single value.
+--- The fields in order. `offset` is in bytes; `count` is nil for a single value.
 ---@field fields { name: string, type: hpxcl.Type, count: integer?, offset: integer }[]
 local Struct = {}
 
----A buffer, an array, or a view of either: a row of elements of one type. `#b` is their number.
----`b[i]` and `b[i] = value` wait for the operations before them, so use them for a few elements, and
----`read`, `write` or a kernel for many. Outside `1..#b`, reading gives nil and writing raises.
+--- A buffer, an array, or a view of either: a row of elements of one type. `#b` is their number.
+--- `b[i]` and `b[i] = value` wait for the operations before them, so use them for a few elements, and
+--- `read`, `write` or a kernel for many. Outside `1..#b`, reading gives nil and writing raises.
 ---@class hpxcl.Buffer: hpxcl.Object
 ---@field [integer] any
 ---@operator len: integer
----The element type; a name is in hpxcl's own spelling.
+--- The element type; a name is in hpxcl's own spelling.
 ---@field type hpxcl.Type
----Its size in bytes.
+--- Its size in bytes.
 ---@field nbytes integer
----Where a buffer lives. nil for an array.
+--- Where a buffer lives. nil for an array.
 ---@field device hpxcl.Device?
 local Buffer = {}
 
----A single element, accepted wherever memory of length one is. It lets a result pass from one kernel
----to the next without a wait, and lets a value change between replays of a recording.
+--- A single element, accepted wherever memory of length one is. It lets a result pass from one kernel
+--- to the next without a wait, and lets a value change between replays of a recording.
 ---@class hpxcl.Variable: hpxcl.Buffer
----Reading or assigning it waits. In a Lua kernel this is the element itself.
+--- Reading or assigning it waits. In a Lua kernel this is the element itself.
 ---@field value any
 local Variable = {}
 
----Source or a binary, and what has been built from it for each device.
+--- Source or a binary, and what has been built from it for each device.
 ---@class hpxcl.Program: hpxcl.Object
 local Program = {}
 
----Call it, as `kernel(range, ...)`, to launch it: see `kernel:launch`.
+--- Call it, as `kernel(range, ...)`, to launch it: see `kernel:launch`.
 ---@class hpxcl.Kernel: hpxcl.Object
 ---@overload fun(range: integer|hpxcl.Range, ...: any): hpxcl.Future
 local Kernel = {}
 
----Call it to run what was recorded, as one operation with one future. That costs much less than
----issuing the steps: on CUDA it is a graph, and on a node one message.
+--- Call it to run what was recorded, as one operation with one future. That costs much less than
+--- issuing the steps: on CUDA it is a graph, and on a node one message.
 ---@class hpxcl.Recording: hpxcl.Object
 ---@overload fun(options?: hpxcl.Options): hpxcl.Future
 local Recording = {}
 
----A connection to a node.
+--- A connection to a node.
 ---@class hpxcl.Node: hpxcl.Object
----Where it is.
+--- Where it is.
 ---@field endpoint string
 local Node = {}
 
----A list of nodes.
+--- A list of nodes.
 ---@class hpxcl.Cluster
 ---@field [integer] hpxcl.Node
 local Cluster = {}
 
----A node inside this script. It serves until it is closed.
+--- A node inside this script. It serves until it is closed.
 ---@class hpxcl.Server: hpxcl.Object
----What clients should connect to.
+--- What clients should connect to.
 ---@field endpoint string
----What it listens on, with the real port.
+--- What it listens on, with the real port.
 ---@field bound string
 local Server = {}
 
----Lets go of the object now. This is safe at any time, because operations and views hold on to what
----they use. Any later use raises, apart from another `close`. Devices ignore it.
+--- Lets go of the object now. This is safe at any time, because operations and views hold on to what
+--- they use. Any later use raises, apart from another `close`. Devices ignore it.
 function Object:close() end
 
----Prints the reference entry for an object, a function, or a name such as `"send"` or `"buffer:read"`.
----Without an argument it lists the entries.
+--- Prints the reference entry for an object, a function, or a name such as `"send"` or `"buffer:read"`.
+--- Without an argument it lists the entries.
 ---@param subject? any
 function hpxcl.help(subject) end
 
----Waits, and returns the results or raises the failure, as often as it is called. If `seconds` pass
----first it raises `timeout`, and you can wait again.
+--- Waits, and returns the results or raises the failure, as often as it is called. If `seconds` pass
+--- first it raises `timeout`, and you can wait again.
 ---@param seconds? number
 ---@return any ...
 function Future:await(seconds) end
 
----Tells, without waiting, whether the work has ended, well or badly.
+--- Tells, without waiting, whether the work has ended, well or badly.
 ---@return boolean
 function Future:ready() end
 
----When this future ends, starts a task that calls `on_result` with the results or `on_error` with the
----failure, and returns that task's future. With no `on_error` a failure passes on.
+--- When this future ends, starts a task that calls `on_result` with the results or `on_error` with the
+--- failure, and returns that task's future. With no `on_error` a failure passes on.
 ---@param on_result function
 ---@param on_error? function
 ---@return hpxcl.Future
 function Future:next(on_result, on_error) end
 
----The seconds that the device spent on an operation. It must have been issued with `timed = true`.
+--- The seconds that the device spent on an operation. It must have been issued with `timed = true`.
 ---@return number
 function Future:duration() end
 
----Calls `fn(...)` at once in a new *task*, a coroutine that hpxcl resumes whenever what it waits for
----is there. The future gets what `fn` returns or raises; if that is one future alone, it gets that
----future's results. In a task, `coroutine.yield()` lets the others have a turn; it takes no values.
+--- Calls `fn(...)` at once in a new *task*, a coroutine that hpxcl resumes whenever what it waits for
+--- is there. The future gets what `fn` returns or raises; if that is one future alone, it gets that
+--- future's results. In a task, `coroutine.yield()` lets the others have a turn; it takes no values.
 ---
----```lua
----local task = hpxcl.async(function(n)
+--- ```lua
+--- local task = hpxcl.async(function(n)
 ---  hpxcl.timer(0.01):await()
 ---  return n + 1
----end, 41)
----print(task:await()) --> 42
----```
+--- end, 41)
+--- print(task:await()) --> 42
+--- ```
 ---@param fn function
 ---@param ... any
 ---@return hpxcl.Future
 function hpxcl.async(fn, ...) end
 
----A future of a list that holds each future's first result. The first failure fails it.
+--- A future of a list that holds each future's first result. The first failure fails it.
 ---@param futures hpxcl.Future[]
 ---@return hpxcl.Future
 function hpxcl.all(futures) end
 
----A future of the index of whichever ends first, followed by that one's results. If that one failed,
----so does this.
+--- A future of the index of whichever ends first, followed by that one's results. If that one failed,
+--- so does this.
 ---@param futures hpxcl.Future[]
 ---@return hpxcl.Future
 function hpxcl.any(futures) end
 
----A future that ends when the time has passed.
+--- A future that ends when the time has passed.
 ---@param seconds number
 ---@return hpxcl.Future
 function hpxcl.timer(seconds) end
 
----A future that you end yourself, and two functions: `resolve(...)` gives it results, and
----`reject(failure)` fails it. Pass it as `after` to hold an operation back.
+--- A future that you end yourself, and two functions: `resolve(...)` gives it results, and
+--- `reject(failure)` fails it. Pass it as `after` to hold an operation back.
 ---
----```lua
----local go, resolve = hpxcl.promise()
----local a = hpxcl.array("i32", 2)
----local filled = a:fill(7, { after = go })
----print(filled:ready()) --> false
----resolve()
----print(a[1]) --> 7
----```
+--- ```lua
+--- local go, resolve = hpxcl.promise()
+--- local a = hpxcl.array("i32", 2)
+--- local filled = a:fill(7, { after = go })
+--- print(filled:ready()) --> false
+--- resolve()
+--- print(a[1]) --> 7
+--- ```
 ---@return hpxcl.Future
 ---@return fun(...: any)
 ---@return fun(failure: any)
 function hpxcl.promise() end
 
----Returns when no task or operation is left. A task cannot call it, since it would wait for itself.
+--- Returns when no task or operation is left. A task cannot call it, since it would wait for itself.
 function hpxcl.wait() end
 
----Advances operations and runs the tasks that can run. If there is nothing to do it sleeps for up to
----`seconds`, 0 by default. Returns true while there is more work. For programs with their own loop.
+--- Advances operations and runs the tasks that can run. If there is nothing to do it sleeps for up to
+--- `seconds`, 0 by default. Returns true while there is more work. For programs with their own loop.
 ---@param seconds? number
 ---@return boolean
 function hpxcl.step(seconds) end
 
----A file descriptor for another event loop to watch: call `hpxcl.step` when it is readable. It is the
----same for the life of the Lua state. Do not read or close it.
+--- A file descriptor for another event loop to watch: call `hpxcl.step` when it is readable. It is the
+--- same for the life of the Lua state. Do not read or close it.
 ---@return integer
 function hpxcl.pollfd() end
 
----How many seconds that loop may sleep before a timer needs `hpxcl.step`; nil if there is no timer.
+--- How many seconds that loop may sleep before a timer needs `hpxcl.step`; nil if there is no timer.
 ---@return number?
 function hpxcl.polltimeout() end
 
----From now on, a wait in a coroutine that is not hpxcl's calls `waiter(future)`, over and over until
----the future is ready. The waiter should suspend the coroutine in its own loop's way, or return false
----to have hpxcl block as usual. nil removes it. `require "hpxcl.luv"` and `require "hpxcl.cqueues"`
----set one for you.
----@param waiter (fun(future: hpxcl.Future): boolean?)?
+--- From now on, a wait in a coroutine that is not hpxcl's calls `waiter(future)`, over and over until
+--- the future is ready. The waiter should suspend the coroutine in its own loop's way, or return false
+--- to have hpxcl block as usual. nil removes it. `require "hpxcl.luv"` and `require "hpxcl.cqueues"`
+--- set one for you.
+---@param waiter function?
 function hpxcl.set_waiter(waiter) end
 
----Finds a device, or raises `not_found` or `unavailable`. With no name it takes the one in the
----environment variable `HPXCL_DEVICE`, or else this machine's best.
+--- Finds a device, or raises `not_found` or `unavailable`. With no name it takes the one in the
+--- environment variable `HPXCL_DEVICE`, or else this machine's best.
 ---
----| Name | Device |
----|---|---|
----| `"cuda"`, `"opencl"` | The best of that back end |
----| `"cuda:1"`, `"opencl:0"` | By its number, from 0 |
----| `"gpu"`, `"cpu"` | The best of that type |
----| `"tcp://host:7070"` | The best of the node there |
----| `"tcp://host:7070/cuda:0"` | One of that node's, by any name above |
+--- Name | Device |
+--- ---|---|
+--- `"cuda"`, `"opencl"` | The best of that back end |
+--- `"cuda:1"`, `"opencl:0"` | By its number, from 0 |
+--- `"gpu"`, `"cpu"` | The best of that type |
+--- `"tcp://host:7070"` | The best of the node there |
+--- `"tcp://host:7070/cuda:0"` | One of that node's, by any name above |
 ---@param name? string
 ---@return hpxcl.Device
 function hpxcl.device(name) end
 
----Lists the devices of this machine, with the best one first.
+--- Lists the devices of this machine, with the best one first.
 ---@param filter? hpxcl.DeviceFilter
 ---@return hpxcl.Device[]
 function hpxcl.devices(filter) end
 
----Its properties and limits.
+--- Its properties and limits.
 ---@return hpxcl.DeviceInfo
 function Device:info() end
 
----How much of its memory hpxcl holds.
+--- How much of its memory hpxcl holds.
 ---@return hpxcl.MemoryUse
 function Device:memory() end
 
----Makes a queue on this device.
+--- Makes a queue on this device.
 ---@return hpxcl.Queue
 function Device:queue() end
 
----Waits until the operations issued so far on this device have ended.
+--- Waits until the operations issued so far on this device have ended.
 function Device:wait() end
 
----What this Lua state has done so far. Subtract two readings to see what some code costs.
+--- What this Lua state has done so far. Subtract two readings to see what some code costs.
 ---@return hpxcl.Stats
 function hpxcl.stats() end
 
----Makes a type with C's layout from a list of `{ name, type }` or `{ name, type, count }`.
+--- Makes a type with C's layout from a list of `{ name, type }` or `{ name, type, count }`.
 ---
----```lua
----local Body = hpxcl.struct { { "mass", "f32" }, { "position", "f32", 3 } }
----local bodies = hpxcl.array(Body, { { mass = 2, position = { 0, 1, 0 } } })
----print(Body.size, bodies[1].position[2]) --> 16 1.0
----```
+--- ```lua
+--- local Body = hpxcl.struct { { "mass", "f32" }, { "position", "f32", 3 } }
+--- local bodies = hpxcl.array(Body, { { mass = 2, position = { 0, 1, 0 } } })
+--- print(Body.size, bodies[1].position[2]) --> 16 1.0
+--- ```
 ---@param fields table[]
 ---@return hpxcl.Struct
 function hpxcl.struct(fields) end
 
----Makes a *buffer*, which lives on this device: that many zeros, or a copy of the data. On a node, the
----news that there was no room may come only with the next wait.
+--- Makes a *buffer*, which lives on this device: that many zeros, or a copy of the data. On a node, the
+--- news that there was no room may come only with the next wait.
 ---@param type hpxcl.Type
 ---@param contents integer|hpxcl.Data
 ---@param options? hpxcl.BufferOptions
 ---@return hpxcl.Buffer
 function Device:buffer(type, contents, options) end
 
----Makes an *array*, which lives wherever it is needed. It begins on the host. hpxcl remembers which
----parts are up to date on which device, and copies just the missing parts when a kernel or the script
----uses them. A CPU device uses the host's memory as it is.
+--- Makes an *array*, which lives wherever it is needed. It begins on the host. hpxcl remembers which
+--- parts are up to date on which device, and copies just the missing parts when a kernel or the script
+--- uses them. A CPU device uses the host's memory as it is.
 ---@param type hpxcl.Type
 ---@param contents integer|hpxcl.Data
 ---@param options? hpxcl.BufferOptions
 ---@return hpxcl.Buffer
 function hpxcl.array(type, contents, options) end
 
----Copies all of `data` in. What you do to `data` after the call makes no difference.
+--- Copies all of `data` in. What you do to `data` after the call makes no difference.
 ---@param data hpxcl.Data
 ---@param options? hpxcl.WriteOptions
 ---@return hpxcl.Future
 function Buffer:write(data, options) end
 
----Copies elements to the host. The future's result is the array that holds them.
+--- Copies elements to the host. The future's result is the array that holds them.
 ---
----```lua
----local b = hpxcl.device():buffer("i32", { 10, 20, 30, 40 })
----local middle = b:read({ offset = 1, count = 2 }):await()
----print(middle[1], #middle) --> 20 2
----```
+--- ```lua
+--- local b = hpxcl.device():buffer("i32", { 10, 20, 30, 40 })
+--- local middle = b:read({ offset = 1, count = 2 }):await()
+--- print(middle[1], #middle) --> 20 2
+--- ```
 ---@param options? hpxcl.ReadOptions
 ---@return hpxcl.Future
 function Buffer:read(options) end
 
----Sets every element to `value`.
+--- Sets every element to `value`.
 ---@param value number|table
 ---@param options? hpxcl.Options
 ---@return hpxcl.Future
 function Buffer:fill(value, options) end
 
----Copies elements to other memory of the same type, on any device or machine. The two ranges may
----overlap. The future ends when the data has arrived; see also `future.source_read`.
+--- Copies elements to other memory of the same type, on any device or machine. The two ranges may
+--- overlap. The future ends when the data has arrived; see also `future.source_read`.
 ---@param destination hpxcl.Buffer|hpxcl.Variable
 ---@param options? hpxcl.SendOptions
 ---@return hpxcl.Future
 function Buffer:send(destination, options) end
 
----Copies a box out of `data` into this buffer.
+--- Copies a box out of `data` into this buffer.
 ---@param data hpxcl.Data
 ---@param rect hpxcl.Rect
 ---@return hpxcl.Future
 function Buffer:write_rect(data, rect) end
 
----Copies a box to the host. The future's result is a new array, or `rect.into`.
+--- Copies a box to the host. The future's result is a new array, or `rect.into`.
 ---
----```lua
----local grid = hpxcl.device():buffer("u8", { 1, 2, 3, 4, 5, 6, 7, 8, 9 })
----local corner = grid:read_rect({ size = { 2, 2 }, src = { 1, 1 }, src_pitch = { 3 } }):await()
----print(table.concat(corner:totable(), " ")) --> 5 6 8 9
----```
+--- ```lua
+--- local grid = hpxcl.device():buffer("u8", { 1, 2, 3, 4, 5, 6, 7, 8, 9 })
+--- local corner = grid:read_rect({ size = { 2, 2 }, src = { 1, 1 }, src_pitch = { 3 } }):await()
+--- print(table.concat(corner:totable(), " ")) --> 5 6 8 9
+--- ```
 ---@param rect hpxcl.Rect
 ---@return hpxcl.Future
 function Buffer:read_rect(rect) end
 
----Like `send`, for a box.
+--- Like `send`, for a box.
 ---@param destination hpxcl.Buffer
 ---@param rect hpxcl.Rect
 ---@return hpxcl.Future
 function Buffer:send_rect(destination, rect) end
 
----Waits, and returns the elements as a list.
+--- Waits, and returns the elements as a list.
 ---@return table
 function Buffer:totable() end
 
----Waits, and returns the memory as a string.
+--- Waits, and returns the memory as a string.
 ---@return string
 function Buffer:bytes() end
 
----A *view* of the elements from `first` to `last`, by default to the end. It shares the memory, and
----works wherever the whole would. -1 is the last element. An index outside the buffer raises.
+--- A *view* of the elements from `first` to `last`, by default to the end. It shares the memory, and
+--- works wherever the whole would. -1 is the last element. An index outside the buffer raises.
 ---@param first integer
 ---@param last? integer
 ---@return hpxcl.Buffer
 function Buffer:sub(first, last) end
 
----A view that takes the same bytes as elements of another type.
+--- A view that takes the same bytes as elements of another type.
 ---@param type hpxcl.Type
 ---@return hpxcl.Buffer
 function Buffer:as(type) end
 
----Changes the length: the first elements stay, and new ones are zero. `#b` has the new value straight
----away. Views and recordings made before can no longer be used. A view cannot be resized, nor can
----memory that is published or shared with an embedding program.
+--- Changes the length: the first elements stay, and new ones are zero. `#b` has the new value straight
+--- away. Views and recordings made before can no longer be used. A view cannot be resized, nor can
+--- memory that is published or shared with an embedding program.
 ---@param count integer
 ---@param options? hpxcl.Options
 ---@return hpxcl.Future
 function Buffer:resize(count, options) end
 
----Declares that the contents do not matter, which saves copying an array to a kernel that overwrites
----it, and clears the mark of a failed write.
+--- Declares that the contents do not matter, which saves copying an array to a kernel that overwrites
+--- it, and clears the mark of a failed write.
 ---@param options? hpxcl.Options
 ---@return hpxcl.Future
 function Buffer:discard(options) end
 
----Waits, and returns what a C library needs to reach local memory: a `CUdeviceptr`, a `cl_mem` or a
----host address, and the offset in bytes from there. Finish that library's work before hpxcl uses the
----memory again.
+--- Waits, and returns what a C library needs to reach local memory: a `CUdeviceptr`, a `cl_mem` or a
+--- host address, and the offset in bytes from there. Finish that library's work before hpxcl uses the
+--- memory again.
 ---@return lightuserdata
 ---@return integer
 function Buffer:pointer() end
 
----Starts to bring an array to a device, so that it is there when a kernel wants it.
+--- Starts to bring an array to a device, so that it is there when a kernel wants it.
 ---@param device hpxcl.Device
 ---@param options? hpxcl.Options
 ---@return hpxcl.Future
 function Buffer:prefetch(device, options) end
 
----The places that have an up-to-date copy of the whole array.
+--- The places that have an up-to-date copy of the whole array.
 ---@return (hpxcl.Device|"host")[]
 function Buffer:locations() end
 
----Makes a variable on this device: zero, or `value`, or a copy of another variable.
+--- Makes a variable on this device: zero, or `value`, or a copy of another variable.
 ---@param type hpxcl.Type
 ---@param value? number|table|hpxcl.Variable
 ---@return hpxcl.Variable
 function Device:variable(type, value) end
 
----Makes a variable on the host, which follows kernels as an array does.
+--- Makes a variable on the host, which follows kernels as an array does.
 ---@param type hpxcl.Type
 ---@param value? number|table|hpxcl.Variable
 ---@return hpxcl.Variable
 function hpxcl.variable(type, value) end
 
----A future of the value.
+--- A future of the value.
 ---@param options? hpxcl.Options
 ---@return hpxcl.Future
 function Variable:get(options) end
 
----Stores a value.
+--- Stores a value.
 ---@param value number|table
 ---@param options? hpxcl.Options
 ---@return hpxcl.Future
 function Variable:set(value, options) end
 
----Copies the value of another variable, wherever the two are.
+--- Copies the value of another variable, wherever the two are.
 ---@param other hpxcl.Variable
 ---@param options? hpxcl.Options
 ---@return hpxcl.Future
 function Variable:assign(other, options) end
 
----Writes the data as a NumPy `.npy` file, or as a picture if the path ends in `.png`, and waits for
----that. Readers see the old file or the new one, never a part. A picture needs `u8` data, top row
----first. Struct types are `unsupported`: save `data:as("u8")` or one array for each field.
+--- Writes the data as a NumPy `.npy` file, or as a picture if the path ends in `.png`, and waits for
+--- that. Readers see the old file or the new one, never a part. A picture needs `u8` data, top row
+--- first. Struct types are `unsupported`: save `data:as("u8")` or one array for each field.
 ---
----```lua
----hpxcl.save("matrix.npy", hpxcl.array("f32", { 1, 2, 3, 4, 5, 6 }), { shape = { 2, 3 } })
----local matrix, shape = hpxcl.load("matrix.npy")
----print(matrix[4], shape[1], shape[2]) --> 4.0 2 3
----```
+--- ```lua
+--- hpxcl.save("matrix.npy", hpxcl.array("f32", { 1, 2, 3, 4, 5, 6 }), { shape = { 2, 3 } })
+--- local matrix, shape = hpxcl.load("matrix.npy")
+--- print(matrix[4], shape[1], shape[2]) --> 4.0 2 3
+--- ```
 ---@param path string
 ---@param data hpxcl.Buffer|hpxcl.Variable
 ---@param options? hpxcl.SaveOptions
 function hpxcl.save(path, data, options) end
 
----Reads a `.npy` file of version 1, 2 or 3, and returns an array and its shape. The elements come in
----row-major order and this machine's byte order, however the file has them. Booleans become `u8`; a
----scalar has one element and the shape `{}`. Types that hpxcl lacks raise `unsupported`, and a file
----that is missing, damaged or cut short raises `io`.
+--- Reads a `.npy` file of version 1, 2 or 3, and returns an array and its shape. The elements come in
+--- row-major order and this machine's byte order, however the file has them. Booleans become `u8`; a
+--- scalar has one element and the shape `{}`. Types that hpxcl lacks raise `unsupported`, and a file
+--- that is missing, damaged or cut short raises `io`.
 ---@param path string
 ---@return hpxcl.Buffer
 ---@return integer[]
 function hpxcl.load(path) end
 
----Makes a program from source text, or from a table that has `file` or `binary`. Nothing is compiled
----until a device needs it; that first launch blocks, and the result is kept on disk for later runs.
----OpenCL C works on all devices, CUDA C++ on CUDA alone. OpenCL C that CUDA cannot run exactly raises
----`unsupported` there.
+--- Makes a program from source text, or from a table that has `file` or `binary`. Nothing is compiled
+--- until a device needs it; that first launch blocks, and the result is kept on disk for later runs.
+--- OpenCL C works on all devices, CUDA C++ on CUDA alone. OpenCL C that CUDA cannot run exactly raises
+--- `unsupported` there.
 ---@param source string|hpxcl.ProgramOptions
 ---@param options? hpxcl.ProgramOptions
 ---@return hpxcl.Program
 function hpxcl.program(source, options) end
 
----Makes a program and returns its kernel. If it has several, choose one with `name`.
+--- Makes a program and returns its kernel. If it has several, choose one with `name`.
 ---@param source string|hpxcl.ProgramOptions
 ---@param options? hpxcl.ProgramOptions
 ---@return hpxcl.Kernel
 function hpxcl.kernel(source, options) end
 
----Like `hpxcl.program`, but compiles now, and its kernels run on this device by default.
+--- Like `hpxcl.program`, but compiles now, and its kernels run on this device by default.
 ---@param source string|hpxcl.ProgramOptions
 ---@param options? hpxcl.ProgramOptions
 ---@return hpxcl.Program
 function Device:program(source, options) end
 
----Like `hpxcl.kernel`, but compiles now, and the kernel runs on this device by default.
+--- Like `hpxcl.kernel`, but compiles now, and the kernel runs on this device by default.
 ---@param source string|hpxcl.ProgramOptions
 ---@param options? hpxcl.ProgramOptions
 ---@return hpxcl.Kernel
 function Device:kernel(source, options) end
 
----Compiles for a device in the background, so that the first launch does not have to.
+--- Compiles for a device in the background, so that the first launch does not have to.
 ---@param device? hpxcl.Device
 ---@return hpxcl.Future
 function Program:build(device) end
 
----The compiled program with its signatures, for `hpxcl.program { binary = ... }` to load.
+--- The compiled program with its signatures, for `hpxcl.program { binary = ... }` to load.
 ---@param device? hpxcl.Device
 ---@return string
 function Program:binary(device) end
 
----One of its kernels. The name can be left out if there is only one.
+--- One of its kernels. The name can be left out if there is only one.
 ---@param name? string
 ---@return hpxcl.Kernel
 function Program:kernel(name) end
 
----Runs the kernel over a range. Each argument is checked against its parameter, and a mismatch raises
----with the parameter's name.
+--- Runs the kernel over a range. Each argument is checked against its parameter, and a mismatch raises
+--- with the parameter's name.
 ---
----| Parameter | Argument |
----|---|---|
----| A number type | A number that it can hold |
----| A struct | The struct type called with a table |
----| `T *` | A buffer, array or variable of `T`, which the launch reads and writes |
----| `const T *` | The same, only read, so that readers can run together |
----| `float4 *` and the like | Elements of the vector's scalar type |
----| `char *`, `void *` | `i8` or `u8`; any type |
----| `__local T *` | `hpxcl.scratch(bytes)` |
+--- Parameter | Argument |
+--- ---|---|
+--- A number type | A number that it can hold |
+--- A struct | The struct type called with a table |
+--- `T *` | A buffer, array or variable of `T`, which the launch reads and writes |
+--- `const T *` | The same, only read, so that readers can run together |
+--- `float4 *` and the like | Elements of the vector's scalar type |
+--- `char *`, `void *` | `i8` or `u8`; any type |
+--- `__local T *` | `hpxcl.scratch(bytes)` |
 ---
----The device is the first of these that there is: the range's `device` or `queue`, the kernel's own,
----that of the first buffer or device variable passed, `hpxcl.device()`. Arrays are brought there;
----buffers must be there already.
+--- The device is the first of these that there is: the range's `device` or `queue`, the kernel's own,
+--- that of the first buffer or device variable passed, `hpxcl.device()`. Arrays are brought there;
+--- buffers must be there already.
 ---
----```lua
----local add = hpxcl.kernel [[
+--- ```lua
+--- local add = hpxcl.kernel [[
 ---  __kernel void add(__global int *x, int amount) { x[get_global_id(0)] += amount; }]]
----local x = hpxcl.array("i32", { 1, 2, 3 })
----add(#x, x, 10)
----print(x[3]) --> 13
----```
+--- local x = hpxcl.array("i32", { 1, 2, 3 })
+--- add(#x, x, 10)
+--- print(x[3]) --> 13
+--- ```
 ---@param range integer|hpxcl.Range
 ---@param ... any
 ---@return hpxcl.Future
 function Kernel:launch(range, ...) end
 
----Remembers an argument, by position or by name, for launches of this object that give only a range.
+--- Remembers an argument, by position or by name, for launches of this object that give only a range.
 ---@param parameter integer|string
 ---@param value any
 function Kernel:set_arg(parameter, value) end
 
----The kernel's parameters, as the compiler saw them.
+--- The kernel's parameters, as the compiler saw them.
 ---@return { name: string?, type: hpxcl.Type, pointer: boolean, const: boolean }[]
 function Kernel:signature() end
 
----Asks for that much memory for each block, as the argument of a `__local` pointer.
+--- Asks for that much memory for each block, as the argument of a `__local` pointer.
 ---@param bytes integer
 ---@return userdata
 function hpxcl.scratch(bytes) end
 
----Calls `fn`, and notes the operations that it issues without running them: launches, fills, sends,
----and reductions `into` a variable, all on one device. Inside `fn` you cannot wait, yield or use
----`after`. Each replay uses the same numbers and objects, so keep whatever varies in a variable.
+--- Calls `fn`, and notes the operations that it issues without running them: launches, fills, sends,
+--- and reductions `into` a variable, all on one device. Inside `fn` you cannot wait, yield or use
+--- `after`. Each replay uses the same numbers and objects, so keep whatever varies in a variable.
 ---
----```lua
----local x = hpxcl.device():buffer("f64", { 1 })
----local double = hpxcl.record(function()
+--- ```lua
+--- local x = hpxcl.device():buffer("f64", { 1 })
+--- local double = hpxcl.record(function()
 ---  hpxcl.parallel_for(#x, function(i) x[i] = 2 * x[i] end)
----end)
----for _ = 1, 10 do double() end
----print(x[1]) --> 1024.0
----```
+--- end)
+--- for _ = 1, 10 do double() end
+--- print(x[1]) --> 1024.0
+--- ```
 ---@param fn function
 ---@return hpxcl.Recording
 function hpxcl.record(fn) end
 
----Compiles `fn` for a device, and calls it there once for each index of the range, counting from 1.
----The calls run at the same time and in no set order.
+--- Compiles `fn` for a device, and calls it there once for each index of the range, counting from 1.
+--- The calls run at the same time and in no set order.
 ---
----Whatever `fn` uses from outside is passed at each launch: numbers and booleans as they are then;
----buffers, arrays and variables by reference; also fields such as `params.dt`, and other Lua
----functions. It is compiled again only when the types of those change. The device is picked as in
----`kernel:launch`.
+--- Whatever `fn` uses from outside is passed at each launch: numbers and booleans as they are then;
+--- buffers, arrays and variables by reference; also fields such as `params.dt`, and other Lua
+--- functions. It is compiled again only when the types of those change. The device is picked as in
+--- `kernel:launch`.
 ---
----Arithmetic is Lua's own, on 64-bit integers and floats, and every index is checked: a fault fails
----the future with `out_of_range` and the line. Lua that a device cannot run, such as making strings or
----tables, raises `compile` and says why.
+--- Arithmetic is Lua's own, on 64-bit integers and floats, and every index is checked: a fault fails
+--- the future with `out_of_range` and the line. Lua that a device cannot run, such as making strings or
+--- tables, raises `compile` and says why.
 ---
----```lua
----local x, a = hpxcl.array("f32", { 1, 2, 3 }), 10
----hpxcl.parallel_for(#x, function(i) x[i] = a * x[i] end)
----print(x[2]) --> 20.0
----```
+--- ```lua
+--- local x, a = hpxcl.array("f32", { 1, 2, 3 }), 10
+--- hpxcl.parallel_for(#x, function(i) x[i] = a * x[i] end)
+--- print(x[2]) --> 20.0
+--- ```
 ---@param range integer|hpxcl.LuaRange
 ---@param fn fun(i: integer, j: integer, k: integer)
 ---@return hpxcl.Future
 function hpxcl.parallel_for(range, fn) end
 
----Calls `fn` as `parallel_for` does, and combines the numbers that it returns. The order of combining
----is fixed for a device, so a sum of floats comes out the same each time.
+--- Calls `fn` as `parallel_for` does, and combines the numbers that it returns. The order of combining
+--- is fixed for a device, so a sum of floats comes out the same each time.
 ---
----```lua
----print(hpxcl.reduce(100, "sum", function(i) return i end):await()) --> 5050
----```
+--- ```lua
+--- print(hpxcl.reduce(100, "sum", function(i) return i end):await()) --> 5050
+--- ```
 ---@param range integer|hpxcl.LuaRange
 ---@param operation hpxcl.Reduction
 ---@param fn function
 ---@return hpxcl.Future
 function hpxcl.reduce(range, operation, fn) end
 
----Adds to `buffer[index]` and returns what was there before. In a kernel, no other call can come
----between the two.
+--- Adds to `buffer[index]` and returns what was there before. In a kernel, no other call can come
+--- between the two.
 ---@param buffer hpxcl.Buffer|hpxcl.Variable
 ---@param index integer
 ---@param value number
 ---@return number
 function hpxcl.atomic_add(buffer, index, value) end
 
----The same, keeping the lesser of the element and `value`.
+--- The same, keeping the lesser of the element and `value`.
 ---@param buffer hpxcl.Buffer|hpxcl.Variable
 ---@param index integer
 ---@param value number
 ---@return number
 function hpxcl.atomic_min(buffer, index, value) end
 
----The same, keeping the greater.
+--- The same, keeping the greater.
 ---@param buffer hpxcl.Buffer|hpxcl.Variable
 ---@param index integer
 ---@param value number
 ---@return number
 function hpxcl.atomic_max(buffer, index, value) end
 
----The OpenCL C that `fn` is turned into. The range supplies the dimensions, precision and device.
+--- The OpenCL C that `fn` is turned into. The range supplies the dimensions, precision and device.
 ---@param fn function
 ---@param range? integer|hpxcl.LuaRange
 ---@return string
 function hpxcl.source(fn, range) end
 
----Opens a connection to the *node* at `tcp://host:port` or `ipc://path`: a process that runs
----`hpxcl serve`. Both sides must have the same key, or this raises `denied`. Once a connection has
----ended, all that was made through it raises `disconnected`, even after you connect again.
+--- Opens a connection to the *node* at `tcp://host:port` or `ipc://path`: a process that runs
+--- `hpxcl serve`. Both sides must have the same key, or this raises `denied`. Once a connection has
+--- ended, all that was made through it raises `disconnected`, even after you connect again.
 ---@param endpoint string
 ---@param options? hpxcl.ConnectOptions
 ---@return hpxcl.Node
 function hpxcl.connect(endpoint, options) end
 
----Lists the node's devices, with the best one first.
+--- Lists the node's devices, with the best one first.
 ---@param filter? hpxcl.DeviceFilter
 ---@return hpxcl.Device[]
 function Node:devices(filter) end
 
----One of them, named as for `hpxcl.device`; by default the best.
+--- One of them, named as for `hpxcl.device`; by default the best.
 ---@param name? string
 ---@return hpxcl.Device
 function Node:device(name) end
 
----What `hpxcl status` shows: the node's `version`, `host`, `pid` and `uptime`, and lists of its
----`devices`, its `clients` and what is `published`.
+--- What `hpxcl status` shows: the node's `version`, `host`, `pid` and `uptime`, and lists of its
+--- `devices`, its `clients` and what is `published`.
 ---@return table
 function Node:status() end
 
----Lets the issued work finish, fetches any part of an array that exists only there, and disconnects.
+--- Lets the issued work finish, fetches any part of an array that exists only there, and disconnects.
 function Node:close() end
 
----Connects to many nodes at once.
+--- Connects to many nodes at once.
 ---@param options? hpxcl.ClusterOptions
 ---@return hpxcl.Cluster
 function hpxcl.cluster(options) end
 
----The devices of all of its nodes.
+--- The devices of all of its nodes.
 ---@param filter? hpxcl.DeviceFilter
 ---@return hpxcl.Device[]
 function Cluster:devices(filter) end
 
----Closes all of its nodes, as `<close>` does.
+--- Closes all of its nodes, as `<close>` does.
 function Cluster:close() end
 
----Makes this script a node as well. Requests are answered whenever the script waits. Anyone who holds
----the key can run native code in this process.
+--- Makes this script a node as well. Requests are answered whenever the script waits. Anyone who holds
+--- the key can run native code in this process.
 ---@param options? hpxcl.ServeOptions
 ---@return hpxcl.Server
 function hpxcl.serve(options) end
 
----Calls `on_ready`, then serves until SIGTERM or SIGINT, finishes the started work, and closes. It
----raises `device_lost` if a device fails.
+--- Calls `on_ready`, then serves until SIGTERM or SIGINT, finishes the started work, and closes. It
+--- raises `device_lost` if a device fails.
 ---@param on_ready? function
 function Server:run(on_ready) end
 
----Leaves a buffer or variable on its node for other scripts, even after this one has ended, and
----returns its address. It first waits for the operations on it. A name that is in use raises. To
----publish what is on a local device, call `hpxcl.serve` first.
+--- Leaves a buffer or variable on its node for other scripts, even after this one has ended, and
+--- returns its address. It first waits for the operations on it. A name that is in use raises. To
+--- publish what is on a local device, call `hpxcl.serve` first.
 ---
----Between scripts, operations happen in the order in which they reach the node; so await a write
----before you tell another script to read.
+--- Between scripts, operations happen in the order in which they reach the node; so await a write
+--- before you tell another script to read.
 ---@param name? string
 ---@return string
 function Buffer:publish(name) end
 
----The same for a program.
+--- The same for a program.
 ---@param name? string
 ---@return string
 function Program:publish(name) end
 
----The same for a kernel.
+--- The same for a kernel.
 ---@param name? string
 ---@return string
 function Kernel:publish(name) end
 
----The buffer, variable, program or kernel that was published under this address.
+--- The buffer, variable, program or kernel that was published under this address.
 ---@param address string
 ---@return any
 function hpxcl.open(address) end
 
----The same, by its name on this node.
+--- The same, by its name on this node.
 ---@param name string
 ---@return any
 function Node:open(name) end
 
----The names of what is published there, sorted.
+--- The names of what is published there, sorted.
 ---@return string[]
 function Node:published() end
 
----Frees the name. Scripts that have opened the object can go on using it.
+--- Frees the name. Scripts that have opened the object can go on using it.
 ---@param name string
 function Node:unpublish(name) end
 
----For a published variable: a future of its value, as soon as that is something other than `old`.
+--- For a published variable: a future of its value, as soon as that is something other than `old`.
 ---@param old number|table
 ---@return hpxcl.Future
 function Variable:changed(old) end

@@ -76,16 +76,15 @@ local function picture_problem(shape, count)
   end
 end
 
-local function fail(code, verb, path, reason)
-  error(core.error(code, ("cannot %s %s: %s"):format(verb, path, reason)))
+local function file_error(code, verb, path, reason)
+  return core.error(code, ("cannot %s %s: %s"):format(verb, path, reason))
 end
 
-local function check_format(path, extension, element)
+local function format_problem(extension, element)
   if FOREIGN_EXTENSIONS:find(" " .. extension .. " ", 1, true) then
-    fail("unsupported", "save", path, "hpxcl writes .npy and .png, not ." .. extension)
-  elseif type(element) ~= "string" then
-    fail("unsupported", "save", path, "its type is a struct; save its bytes with :as('u8')")
+    return "hpxcl writes .npy and .png, not ." .. extension
   end
+  if type(element) ~= "string" then return "its type is a struct; save its bytes with :as('u8')" end
 end
 
 ---@param path string
@@ -100,7 +99,8 @@ function files.save(path, data, options)
   local shape = whole_numbers(options and options.shape or kind == "variable" and {} or { count })
   check_argument("save", 3, shape_problem(shape, count))
   local extension = (path:match "%.(%w+)$" or ""):lower()
-  check_format(path, extension, element)
+  local unsupported = format_problem(extension, element)
+  if unsupported then error(file_error("unsupported", "save", path, unsupported)) end
   local is_picture = extension == "png"
   if is_picture then
     check_argument("save", 2, element ~= "u8" and "a PNG needs u8 data, got " .. element)
@@ -124,10 +124,10 @@ function files.load(path)
   local file <close>, problem = io.open(path, "rb")
   if not file then error(core.error("io", "cannot load " .. problem)) end
   local layout, code, reason = npy.read_header(file)
-  if not layout then return fail(code, "load", path, reason) end
+  if not layout then error(file_error(code, "load", path, reason)) end
   local array = hpxcl.array(layout.type, layout.count, { zero = false })
   if not core.read_array(file, array, layout.swapped, layout.column_major and layout.shape) then
-    fail("io", "load", path, "the file is truncated")
+    error(file_error("io", "load", path, "the file is truncated"))
   end
   return array, layout.shape
 end

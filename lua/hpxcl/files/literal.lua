@@ -34,9 +34,9 @@ local function read_member(into, is_dictionary, text, at, depth)
   local value, after = read_value(text, at, depth)
   local key = #into + 1
   if after and is_dictionary then
-    key, after = value, text:match("^%s*:()", after)
-    if not after or type(key) ~= "string" then return end
-    value, after = read_value(text, after, depth)
+    local after_colon = text:match("^%s*:()", after)
+    if not after_colon or type(value) ~= "string" then return end
+    key, value, after = value, read_value(text, after_colon, depth)
   end
   into[key] = value
   return after
@@ -64,7 +64,7 @@ function read_value(text, at, depth)
   at = skip_space(text, at)
   local first = text:sub(at, at)
   if CLOSERS[first] then return read_group(text, at, depth) end
-  if first == "'" or first == '"' then return read_string(text, at) end
+  if first == "'" or first == '"' then return read_string(text, at, depth) end
   local digits, after_digits = text:match("^(%d+)L?()", at) -- Python 2 wrote the L
   if digits then return tonumber(digits), after_digits end
   local word, after_word = text:match("^(%a+)()", at)

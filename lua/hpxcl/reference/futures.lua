@@ -73,7 +73,7 @@ same for the life of the Lua state. Do not read or close it.
 ## hpxcl.polltimeout(): number?
 How many seconds that loop may sleep before a timer needs `hpxcl.step`; nil if there is no timer.
 
-## hpxcl.set_waiter(waiter: (fun(future: Future): boolean?)?)
+## hpxcl.set_waiter(waiter: function?)
 From now on, a wait in a coroutine that is not hpxcl's calls `waiter(future)`, over and over until
 the future is ready. The waiter should suspend the coroutine in its own loop's way, or return false
 to have hpxcl block as usual. nil removes it. `require "hpxcl.luv"` and `require "hpxcl.cqueues"`
