@@ -1,3 +1,5 @@
 #include "backend/backend.h"
 
-const hx_backend *const hx_local_backends[] = {NULL};
+extern const hx_backend hx_opencl_backend;
+
+const hx_backend *const hx_local_backends[] = {&hx_opencl_backend, NULL};

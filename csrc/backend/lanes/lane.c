@@ -1,0 +1,240 @@
+#include "backend/lanes/lane.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// A mark costs nearly a tenth of a launch. In a long run of like launches only some get one.
+enum { SHORT_RUN = 8, LAUNCHES_PER_MARK = 32 };
+
+hx_mark *hx_mark_new(hx_native_device *device) {
+  hx_mark *mark = device->spare_marks;
+  if (mark) device->spare_marks = mark->next_spare;
+  if (mark || (mark = calloc(1, sizeof *mark))) mark->refs = 1;
+  return mark;
+}
+
+void hx_mark_release(hx_native_device *device, hx_mark *mark) {
+  if (!mark || --mark->refs > 0) return;
+  device->driver->clear_mark(mark);
+  mark->next_spare = device->spare_marks;
+  device->spare_marks = mark;
+}
+
+void hx_mark_free_spares(hx_native_device *device) {
+  for (hx_mark *mark; (mark = device->spare_marks); free(mark)) {
+    device->spare_marks = mark->next_spare;
+    if (device->driver->free_mark) device->driver->free_mark(mark);
+  }
+}
+
+hx_error *hx_lane_open(hx_lane *lane, hx_native_device *device) {
+  lane->device = device;
+  hx_list_init(&lane->ops);
+  hx_list_init(&lane->link);
+  return device->driver->open_lane(lane);
+}
+
+void hx_lane_close(hx_lane *lane) {
+  if (!lane->queue) return;
+  hx_alarm_close(&lane->alarm);
+  hx_mark_release(lane->device, lane->watched);
+  lane->device->driver->close_lane(lane);
+  memset(lane, 0, sizeof *lane);
+}
+
+static hx_op *op_at(const hx_list *link) {
+  return HX_CONTAINER(link, hx_op, native.link);
+}
+
+// Takes `error`. The next poll ends what the device was running.
+static void lose(hx_native_device *device, hx_error *error) {
+  if (device->base.lost) {
+    hx_error_release(error);
+    return;
+  }
+  if (error->code != HX_E_DEVICE_LOST) {
+    hx_error *cause = error;
+    error = hx_error_new(HX_E_DEVICE_LOST, "%s", cause->message);
+    hx_error_release(cause);
+  }
+  hx_device_lose(&device->base, error);
+}
+
+static void lose_if_fatal(hx_native_device *device, hx_error *error) {
+  if (error && error->code == HX_E_DEVICE_LOST) lose(device, hx_error_retain(error));
+}
+
+// Takes what a successful operation has left in its slot.
+static hx_error *empty_slot(hx_op *op, const hx_slot *slot) {
+  if (op->reports) return hx_op_take_report(op, slot->host);
+  const hx_access *to = &op->accesses[0];
+  if (hx_is_on_host(to)) memcpy((char *)to->block->memory + to->offset, slot->host, to->size);
+  return NULL;
+}
+
+void hx_end_op(hx_op *op, hx_error *error) {
+  hx_native_device *device = (hx_native_device *)op->device;
+  hx_slot *slot = op->native.extra;
+  lose_if_fatal(device, error);
+  if (slot) {
+    if (!error) error = empty_slot(op, slot);
+    hx_slot_give_back(&device->slots, slot);
+  }
+  hx_op_done(op, error);
+}
+
+static void end_through(hx_lane *lane, const hx_op *last) {
+  hx_native_device *device = lane->device;
+  for (hx_op *op = NULL; op != last;) {
+    op = op_at(hx_list_shift(&lane->ops));
+    hx_mark *mark = op->native.event;
+    hx_error *error = mark ? mark->error : NULL;
+    if (mark) mark->error = NULL;
+    if (!error && device->base.lost) error = hx_error_retain(device->base.lost);
+    if (!error && mark && op->timed) op->duration = device->driver->duration(mark);
+    hx_mark_release(device, mark);
+    hx_end_op(op, error);
+  }
+  if (hx_list_empty(&lane->ops)) hx_list_remove(&lane->link);
+}
+
+// Without its marks nothing tells when the device has finished, so failure here loses it.
+static void place(hx_lane *lane, hx_op *op, hx_mark *mark) {
+  op->native.event = mark;
+  hx_error *error = lane->device->driver->place(lane, mark);
+  if (error) lose(lane->device, error);
+}
+
+hx_error *hx_mark_after(hx_op *op, hx_mark **mark) {
+  hx_lane *lane = op->native.lane;
+  while (!op->native.event && op != hx_lane_last(lane)) op = op_at(op->native.link.next);
+  if (!op->native.event) {
+    hx_mark *fresh = hx_mark_new(lane->device);
+    if (!fresh) return hx_out_of_memory();
+    place(lane, op, fresh);
+  }
+  *mark = op->native.event;
+  return hx_error_retain(lane->device->base.lost);
+}
+
+hx_error *hx_lane_await_predecessors(hx_lane *lane, const hx_op *op) {
+  const hx_mark *awaited = NULL;
+  for (size_t i = 0; i < op->edge_count; i++) {
+    hx_op *from = hx_op_predecessor(op, i);
+    if (!from || from->native.lane == lane) continue;
+    hx_mark *mark = NULL;
+    hx_error *error = hx_mark_after(from, &mark);
+    if (!error && mark != awaited) error = lane->device->driver->await(lane, mark);
+    if (error) return error;
+    awaited = mark;
+  }
+  return NULL;
+}
+
+// Counts `op` into the lane's run of like launches, and returns whether one goes on.
+static bool continues_run(hx_lane *lane, const hx_op *op) {
+  bool is_plain = op->kind == HX_OP_LAUNCH && !op->timed && lane->device->driver->is_idle;
+  for (size_t i = 0; is_plain && i < op->edge_count; i++) {
+    const hx_op *from = hx_op_predecessor(op, i);
+    is_plain = !from || from->native.lane == lane;
+  }
+  if (!is_plain) {
+    lane->run.kernel = NULL;
+    return false;
+  }
+  const size_t *items = op->launch.grid.items;
+  size_t count = items[0] * items[1] * items[2];
+  bool continues = lane->run.kernel == op->launch.kernel && lane->run.items == count;
+  lane->run.kernel = op->launch.kernel;
+  lane->run.items = count;
+  lane->run.length = continues ? lane->run.length + 1 : 0;
+  return continues;
+}
+
+void hx_lane_run(hx_lane *lane, hx_op *op) {
+  hx_native_device *device = lane->device;
+  hx_op *last = hx_lane_last(lane);
+  bool in_run = continues_run(lane, op);
+  hx_mark *mark = NULL;
+  // A finished launch must not hide behind something else, which may take long.
+  if (last && !in_run) hx_error_release(hx_mark_after(last, &mark));
+
+  if (!(mark = hx_mark_new(device))) {
+    hx_end_op(op, hx_out_of_memory());
+    return;
+  }
+  bool skips_mark =
+      in_run && last && lane->run.length >= SHORT_RUN && lane->run.length % LAUNCHES_PER_MARK;
+  hx_error *error = in_run ? NULL : hx_lane_await_predecessors(lane, op);
+  if (!error) error = device->driver->enqueue(lane, op, mark);
+
+  op->native.lane = lane;
+  hx_list_append(&lane->ops, &op->native.link);
+  if (!last) hx_list_append(&device->busy, &lane->link);
+  mark->error = error;
+  lose_if_fatal(device, error);
+  if (skips_mark && !error)
+    hx_mark_release(device, mark);
+  else
+    place(lane, op, mark);
+}
+
+// The operation `*marks` marks ahead, or else the lane's last. Lowers `*marks` to how far that is.
+static hx_op *look_ahead(const hx_lane *lane, size_t *marks) {
+  hx_op *last = hx_lane_last(lane), *op = op_at(lane->ops.next);
+  size_t passed = 0;
+  while (op != last && !(op->native.event && passed + 1 == *marks)) {
+    passed += op->native.event != NULL;
+    op = op_at(op->native.link.next);
+  }
+  *marks = passed + 1;
+  return op;
+}
+
+// For an operation that has a mark or is the last.
+static bool has_ended(hx_lane *lane, const hx_op *op) {
+  const hx_driver *driver = lane->device->driver;
+  hx_mark *mark = op->native.event;
+  bool ended = false;
+  if (lane->device->base.lost) return true;
+  hx_error *error = mark ? driver->reached(lane, mark, &ended) : driver->is_idle(lane, &ended);
+  if (error) lose(lane->device, error);
+  return ended || error;
+}
+
+// Each question is a driver call, so gallop until a mark is not reached, and then bisect.
+void hx_lane_poll(hx_lane *lane) {
+  size_t step = 1, unreached = 0; // in marks from the front; zero until one is found
+  while (step > 0 && !hx_list_empty(&lane->ops)) {
+    hx_op *op = look_ahead(lane, &step);
+    if (has_ended(lane, op)) {
+      end_through(lane, op);
+      if (unreached) unreached -= step;
+    } else {
+      unreached = step;
+    }
+    step = unreached ? unreached / 2 : step * 8;
+  }
+}
+
+static void sleep_until_watched(hx_alarm *alarm) {
+  hx_lane *lane = HX_CONTAINER(alarm, hx_lane, alarm);
+  lane->device->driver->sleep_until(lane->device, lane->watched);
+}
+
+void hx_lane_set_alarm(hx_lane *lane) {
+  // An alarm that is still set waits for this mark or an earlier one, so it is not late.
+  if (hx_alarm_is_set(&lane->alarm)) return;
+  hx_runtime *runtime = lane->device->base.runtime;
+  hx_mark *mark = NULL;
+  hx_error *error = hx_mark_after(op_at(lane->ops.next), &mark);
+  if (error) {
+    hx_error_release(error);
+    hx_runtime_wake(runtime);
+    return;
+  }
+  mark->refs++;
+  hx_mark_release(lane->device, lane->watched);
+  lane->watched = mark;
+  hx_alarm_set(&lane->alarm, runtime, sleep_until_watched);
+}

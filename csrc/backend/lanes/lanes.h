@@ -1,0 +1,129 @@
+// What the local back ends share: running operations on a driver's in-order queues, here "lanes".
+//
+// Invariants:
+//  - A lane lists its started operations in the order in which the device ends them.
+//  - An operation that failed to start stays in its lane, for part of it may be running.
+//  - A mark is reached when all that came before it in its lane has ended. Operations without a
+//    mark are launches of one kernel, and only further such launches may follow them.
+//  - An operation is in no lane while the movers have it. Whatever follows it is parked until then.
+#pragma once
+
+#include "backend/backend.h"
+#include "backend/lanes/alarm.h"
+#include "backend/lanes/slots.h"
+
+typedef struct hx_native_device hx_native_device;
+
+// A point in a lane. Marks are pooled, so a driver may keep `event` from one use to the next.
+typedef struct hx_mark {
+  void *event;
+  void *began, *ended; // for the driver, if the operation is timed
+  hx_error *error;     // why the operation could not be started
+  int refs;
+  struct hx_mark *next_spare;
+} hx_mark;
+
+typedef struct hx_lane {
+  hx_native_device *device;
+  void *queue;  // the driver's
+  void *report; // for a driver whose kernels cannot report to host memory
+  hx_list ops;  // started and not done
+  hx_list link; // among the device's busy lanes
+  hx_alarm alarm;
+  hx_mark *watched; // by the alarm
+  struct {
+    const hx_kernel *kernel;
+    size_t items, length;
+  } run; // the latest launches, if they are all alike
+} hx_lane;
+
+// Part of a copy between the host and a device.
+typedef struct hx_piece {
+  const hx_access *access; // the device's side
+  size_t offset, size;     // within that
+  void *host;
+  bool is_upload;
+} hx_piece;
+
+// Functions marked "any thread" are called without `enter`.
+typedef struct hx_driver {
+  // Optional. The other calls come between these two; `leave` is skipped if `enter` gave false.
+  bool (*enter)(hx_native_device *device);
+  void (*leave)(void);
+
+  hx_error *(*open_lane)(hx_lane *lane);
+  void (*close_lane)(hx_lane *lane);
+  // Queues the work of `op`. `place` follows with the same mark, unless that is left out.
+  hx_error *(*enqueue)(hx_lane *lane, hx_op *op, hx_mark *mark);
+  // Puts the mark at the end of the lane, and sets the lane going.
+  hx_error *(*place)(hx_lane *lane, hx_mark *mark);
+  // Makes the lane's later work wait for a mark.
+  hx_error *(*await)(hx_lane *lane, hx_mark *mark);
+
+  // These two never wait. An error means that the device is lost.
+  hx_error *(*reached)(hx_lane *lane, hx_mark *mark, bool *reached);
+  // Optional; without it every operation gets a mark.
+  hx_error *(*is_idle)(hx_lane *lane, bool *idle);
+  // Any thread. Sleeps until the mark is reached or the device is lost.
+  void (*sleep_until)(hx_native_device *device, hx_mark *mark);
+  double (*duration)(const hx_mark *mark);
+  void (*clear_mark)(hx_mark *mark);
+  // Optional. Frees what `clear_mark` keeps.
+  void (*free_mark)(hx_mark *mark);
+
+  // Any thread. Sets `host` and `native` for `size` bytes that the device copies without waiting.
+  bool (*pin)(hx_native_device *device, hx_pinned *pinned);
+  void (*unpin)(hx_native_device *device, hx_pinned *pinned);
+  // Optional. Whether the host's side of a copy is pinned where it lies, or has now become so.
+  bool (*pin_in_place)(hx_native_device *device, const hx_access *access);
+  // Any thread. Copies a piece, and waits for that.
+  hx_error *(*move)(hx_lane *lane, const hx_piece *piece);
+} hx_driver;
+
+enum { HX_LANE_UPLOADS, HX_LANE_DOWNLOADS, HX_LANE_MAIN, HX_DEFAULT_LANES };
+
+// The first member of a local back end's device. Starts zeroed.
+struct hx_native_device {
+  hx_device base;
+  const hx_driver *driver;
+  hx_poller poller;
+  hx_lane lanes[HX_DEFAULT_LANES];
+  hx_list busy;   // lanes
+  hx_list parked; // operations, in the order in which they were submitted
+  hx_mark *spare_marks;
+  hx_slots slots;
+  struct hx_movers *movers[HX_LANE_MAIN]; // for uploads and for downloads, once needed
+};
+
+// Leaves nothing behind on failure.
+hx_error *hx_lanes_open(hx_native_device *device, const hx_driver *driver);
+void hx_lanes_close(hx_native_device *device);
+
+// These three suit hx_backend.
+hx_error *hx_lanes_open_queue(hx_queue *queue);
+void hx_lanes_close_queue(hx_queue *queue);
+void hx_lanes_submit(hx_op *op);
+
+static inline bool hx_is_on_host(const hx_access *access) {
+  return access->block->device->backend == &hx_host_backend;
+}
+
+// The host's side of a copy, or NULL if the operation is no copy to or from the host.
+static inline const hx_access *hx_host_side(const hx_op *op) {
+  if (op->kind != HX_OP_COPY) return NULL;
+  if (hx_is_on_host(&op->accesses[1])) return &op->accesses[1];
+  return hx_is_on_host(&op->accesses[0]) ? &op->accesses[0] : NULL;
+}
+
+// For `enqueue`: pinned memory that holds the operation's report, or its copy of the host's side.
+static inline void *hx_op_slot(const hx_op *op) {
+  return op->native.extra ? ((hx_slot *)op->native.extra)->host : NULL;
+}
+
+// For `enqueue`: a copy to or from the host, as one piece.
+static inline hx_piece hx_whole_piece(const hx_op *op) {
+  const hx_access *host = hx_host_side(op);
+  void *address = op->native.extra ? hx_op_slot(op) : (char *)host->block->memory + host->offset;
+  bool is_upload = host != op->accesses;
+  return (hx_piece){&op->accesses[is_upload ? 0 : 1], 0, host->size, address, is_upload};
+}

@@ -1,0 +1,121 @@
+#include "backend/opencl/program.h"
+
+// Blocks for the ranges that a driver would divide badly.
+enum { USUAL_MULTIPLE = 64, WIDE_GPU_BLOCK = 256, WIDE_CPU_BLOCK = 1024, SMALL_RANGE = 1 << 14 };
+
+static bool has_memory(const hx_arg *arg) {
+  return arg->kind == HX_ARG_MEMORY && arg->access->size > 0;
+}
+
+// A sub-buffer must be aligned, and one kernel may not use it beside its parent or an overlapping
+// one.
+static bool needs_shifting(const hx_cl_device *device, const hx_op *op) {
+  if (device->native.base.shares_host) return false;
+  const hx_arg *args = op->launch.args;
+  size_t count = op->launch.kernel->param_count;
+  for (size_t i = 0; i < count; i++) {
+    if (!has_memory(&args[i]) || args[i].access->offset == 0) continue;
+    const hx_access *access = args[i].access;
+    if (access->offset % device->alignment != 0) return true;
+    for (size_t j = 0; j < count; j++) {
+      const hx_access *other = j != i && has_memory(&args[j]) ? args[j].access : NULL;
+      if (other && other->block == access->block && ((access->mode | other->mode) & HX_WRITE))
+        return true;
+    }
+  }
+  return false;
+}
+
+static hx_error *set_argument(hx_cl_work *work, cl_kernel kernel, size_t index, size_t size,
+                              const void *value) {
+  return hx_cl_error(work->device, clSetKernelArg(kernel, index, size, value), "take an argument");
+}
+
+// A shifted kernel takes whole buffers, and then an offset for each pointer.
+static hx_error *set_arguments(hx_cl_work *work, const hx_op *op, cl_kernel kernel, bool shifted) {
+  const hx_kernel *signature = op->launch.kernel;
+  size_t next_offset = signature->param_count;
+  hx_error *error = NULL;
+  for (size_t i = 0; i < signature->param_count && !error; i++) {
+    const hx_arg *arg = &op->launch.args[i];
+    if (arg->kind == HX_ARG_VALUE) {
+      error = set_argument(work, kernel, i, arg->size, arg->value);
+    } else if (arg->kind == HX_ARG_SCRATCH) {
+      error = set_argument(work, kernel, i, hx_max(arg->size, 1), NULL);
+    } else {
+      cl_mem memory = arg->kind == HX_ARG_REPORT ? work->report : NULL;
+      cl_ulong offset = has_memory(arg) ? arg->access->offset : 0;
+      if (has_memory(arg) && shifted) memory = arg->access->block->memory;
+      if (has_memory(arg) && !shifted) error = hx_cl_view(work->device, arg->access, &memory);
+      if (!error) error = set_argument(work, kernel, i, sizeof memory, &memory);
+      if (!error && shifted)
+        error = set_argument(work, kernel, next_offset++, sizeof offset, &offset);
+    }
+  }
+  return error;
+}
+
+static hx_error *run(hx_cl_work *work, cl_kernel kernel, const hx_grid *grid) {
+  const size_t *offset =
+      grid->offset[0] || grid->offset[1] || grid->offset[2] ? grid->offset : NULL;
+  cl_int status =
+      clEnqueueNDRangeKernel(work->queue, kernel, grid->dimensions, offset, grid->items,
+                             grid->block[0] ? grid->block : NULL, 0, NULL, hx_cl_next_event(work));
+  return hx_cl_error(work->device, status, "run the kernel with that range and block");
+}
+
+static hx_error *run_in_rows(hx_cl_work *work, cl_kernel kernel, hx_grid grid, size_t width) {
+  grid.block[0] = width;
+  grid.block[1] = grid.block[2] = 1;
+  return run(work, kernel, &grid);
+}
+
+// A driver picks a block that divides the range: for a prime that is one work-item, and a CPU
+// compiles the kernel again for each new block. So run whole blocks, and then what is left over.
+static hx_error *run_awkward_range(hx_cl_work *work, cl_kernel kernel, const hx_op *op) {
+  hx_grid grid = op->launch.grid;
+  const hx_cl_kernel *native = op->launch.kernel->native;
+  bool is_cpu = work->device->is_cpu;
+  size_t items = grid.items[0], wide = is_cpu ? WIDE_CPU_BLOCK : WIDE_GPU_BLOCK;
+  size_t width = items / wide >= USUAL_MULTIPLE ? wide : USUAL_MULTIPLE;
+  bool is_small = items * grid.items[1] * grid.items[2] < SMALL_RANGE;
+  if (!is_small && items > width && width <= native->safe_block) {
+    grid.items[0] = items - items % width;
+    hx_error *error = run_in_rows(work, kernel, grid, width);
+    if (error) return error;
+    grid.offset[0] += grid.items[0];
+    grid.items[0] = items % width;
+  } else if (!is_small) {
+    return run(work, kernel, &grid);
+  }
+  return is_cpu ? run_in_rows(work, kernel, grid, 1) : run(work, kernel, &grid);
+}
+
+// PoCL ends the process when a block needs more local memory than there is.
+static hx_error *check_local_memory(const hx_op *op) {
+  const hx_kernel *kernel = op->launch.kernel;
+  size_t size = ((hx_cl_kernel *)kernel->native)->local_memory;
+  for (size_t i = 0; i < kernel->param_count; i++)
+    if (op->launch.args[i].kind == HX_ARG_SCRATCH) size += op->launch.args[i].size;
+  size_t limit = kernel->build->device->info.shared_memory;
+  if (size <= limit) return NULL;
+  return hx_error_new(HX_E_LIMIT, "kernel '%s' needs %zu bytes of local memory, and %s has %zu",
+                      kernel->name, size, kernel->build->device->id, limit);
+}
+
+hx_error *hx_cl_launch(hx_cl_work *work, const hx_op *op) {
+  const hx_kernel *signature = op->launch.kernel;
+  cl_kernel kernel = ((hx_cl_kernel *)signature->native)->plain;
+  bool shifted = needs_shifting(work->device, op);
+  hx_error *error = check_local_memory(op);
+  if (!error && shifted) error = hx_cl_shifted_kernel(signature, &kernel);
+  if (!error) error = set_arguments(work, op, kernel, shifted);
+  if (error) return error;
+
+  hx_grid grid = op->launch.grid;
+  if (!grid.block[0] && signature->required_block[0])
+    for (size_t i = 0; i < 3; i++) grid.block[i] = signature->required_block[i];
+  if (grid.block[0] || signature->uses_blocks || grid.items[0] % USUAL_MULTIPLE == 0)
+    return run(work, kernel, &grid);
+  return run_awkward_range(work, kernel, op);
+}

@@ -1,0 +1,40 @@
+// Building OpenCL programs, and learning their kernels' signatures.
+#pragma once
+
+#include "backend/opencl/opencl.h"
+
+// A kernel's `native`.
+typedef struct hx_cl_kernel {
+  cl_kernel plain;
+  cl_kernel shifted;   // once needed
+  size_t local_memory; // bytes that the kernel declares itself
+  size_t safe_block;   // work-items in a block that the driver vouches for
+} hx_cl_kernel;
+
+// program.c: the first four suit hx_backend.
+void hx_cl_identify(hx_device *device, hx_writer *identity);
+hx_error *hx_cl_compile(hx_device *device, const hx_source *source, hx_image *image);
+hx_error *hx_cl_load(hx_build *build);
+void hx_cl_unload(hx_build *build);
+// The same kernel for pointers that begin at any byte of their buffers. It takes a ulong offset for
+// each, after its own parameters. The first call for a program builds it again.
+hx_error *hx_cl_shifted_kernel(const hx_kernel *kernel, cl_kernel *shifted);
+
+// Source text, and how to build it.
+typedef struct hx_cl_text {
+  hx_cl_device *device;
+  const char *text, *options;
+} hx_cl_text;
+
+// Builds the text with `appendix` after it.
+hx_error *hx_cl_build(const hx_cl_text *text, const char *appendix, cl_program *program);
+
+// signature.c: fills in the image's kernels, and writes the source of their shifted forms, whose
+// names begin with HX_CL_SHIFTED.
+#define HX_CL_SHIFTED "hpxcl_shifted_"
+hx_error *hx_cl_read_kernels(const hx_cl_text *text, cl_program program, hx_image *image,
+                             hx_writer *shifted);
+
+// types.c: sets element, lanes, size and alignment of each parameter that has no alignment yet,
+// from its type_name.
+hx_error *hx_cl_resolve_types(const hx_cl_text *text, hx_image *image);
