@@ -10,7 +10,7 @@ local read_space = require "hpxcl.compiler.space"
 
 local fingerprint = core.fingerprint
 
-local MAX_LAUNCHERS = 2048 -- then the cache starts afresh, so that generated functions cannot fill it
+local MAX_LAUNCHERS = 2048 -- then the cache starts afresh: scripts may `load` without end
 
 local OF_NOTHING = {
   sum = function() return 0 end,
@@ -36,7 +36,8 @@ local function compile(key, fn, space, reduction)
   cache[key], cached = cache[key] or {}, cached + 1
   table.insert(cache[key], 1, variant)
   local future = variant.launch(fn, space)
-  return future or error(core.error("compile", "what the function captures changes type as it is read"))
+  return future
+    or error(core.error("compile", "what the function captures changes type as it is read"))
 end
 
 local function run(key, fn, space, reduction)
@@ -54,7 +55,7 @@ local function run(key, fn, space, reduction)
 end
 
 local function bad_argument(position, name, problem)
-  error(("bad argument #%d to '%s' (%s)"):format(position, name, problem), 3)
+  return ("bad argument #%d to '%s' (%s)"):format(position, name, problem)
 end
 
 local function not_lua(fn)
@@ -69,8 +70,9 @@ local parallel = { atomic_add = atomics.add, atomic_min = atomics.min, atomic_ma
 ---@return any future
 function parallel.parallel_for(range, fn)
   local space, problem = read_space(range, "parallel_for")
-  space = space or bad_argument(1, "parallel_for", problem)
-  return run(fingerprint(fn) or bad_argument(2, "parallel_for", not_lua(fn)), fn, space)
+  if not space then error(bad_argument(1, "parallel_for", problem), 2) end
+  local key = fingerprint(fn) or error(bad_argument(2, "parallel_for", not_lua(fn)), 2)
+  return run(key, fn, space)
 end
 
 ---Combines what `fn` returns for every index of the range, on a device.
@@ -80,17 +82,18 @@ end
 ---@return any future
 function parallel.reduce(range, reduction, fn)
   local space, problem = read_space(range, "reduce")
-  space = space or bad_argument(1, "reduce", problem)
+  if not space then error(bad_argument(1, "reduce", problem), 2) end
   if not OF_NOTHING[reduction] then
     local format = "invalid option '%s'; use 'sum', 'product', 'min' or 'max'"
-    bad_argument(2, "reduce", format:format(tostring(reduction)))
+    error(bad_argument(2, "reduce", format:format(tostring(reduction))), 2)
   end
-  local key = fingerprint(fn) or bad_argument(3, "reduce", not_lua(fn))
+  local key = fingerprint(fn) or error(bad_argument(3, "reduce", not_lua(fn)), 2)
   if space.count > 0 then return run(key, fn, space, reduction) end
 
   -- A kernel gives even this result, so that the options and `into` work as for any other range.
   local options = space.options or {}
-  options.device = compiler.device(compiler.plan(fn, mode_of(space, reduction), space.into), options)
+  options.device =
+    compiler.device(compiler.plan(fn, mode_of(space, reduction), space.into), options)
   options[1], options.into = 1, space.into
   return parallel.reduce(options, reduction, OF_NOTHING[reduction])
 end
@@ -100,10 +103,11 @@ end
 ---@param range? integer|table for its dimensions, `precision` and `device`
 ---@return string
 function parallel.source(fn, range)
-  if not fingerprint(fn) then bad_argument(1, "source", not_lua(fn)) end
+  if not fingerprint(fn) then error(bad_argument(1, "source", not_lua(fn)), 2) end
   local indices = math.min(math.max(debug.getinfo(fn, "u").nparams, 1), 3)
-  local space, problem = read_space(range or table.move({ 1, 1, 1 }, 1, indices, 1, {}), "parallel_for")
-  space = space or bad_argument(2, "source", problem)
+  local space, problem =
+    read_space(range or table.move({ 1, 1, 1 }, 1, indices, 1, {}), "parallel_for")
+  if not space then error(bad_argument(2, "source", problem), 2) end
   local mode = mode_of(space)
   mode.reduction = compiler.returns_number(fn, mode) and "sum" or nil
   local plan = compiler.plan(fn, mode)

@@ -12,7 +12,8 @@ local ROW, INPUTS = generator.ROW, generator.INPUTS
 
 local INTS = { 0, 1, -1, 2, 5, -7, 63, 64, 1000, -129, 1 << 31, (1 << 53) + 1, 12345678901, 3 }
 INTS[15], INTS[16] = math.maxinteger, math.mininteger
-local FLOATS = { 0.5, -0.0, 2.0, 0 / 0, -3.25, 1e18, 0.1, 1 / 0, 7.0, 0.0, -1e-310, 2 ^ 53, -1.0, 1 / 3 }
+local FLOATS =
+  { 0.5, -0.0, 2.0, 0 / 0, -3.25, 1e18, 0.1, 1 / 0, 7.0, 0.0, -1e-310, 2 ^ 53, -1.0, 1 / 3 }
 FLOATS[15], FLOATS[16] = 2 ^ 63, -2 ^ 63
 
 local Cell = hpxcl.struct { { "bytes", "u8", 3 }, { "count", "i64" }, { "weight", "f64" } }
@@ -40,7 +41,9 @@ local function strict(values, convert)
   })
 end
 
-local function as(format) return function(value) return (format:unpack(format:pack(value))) end end
+local function as(format)
+  return function(value) return (format:unpack(format:pack(value))) end
+end
 
 local function copy_cell(cell)
   return { bytes = { table.unpack(cell.bytes) }, count = cell.count, weight = cell.weight }
@@ -99,9 +102,12 @@ return function(i)
 end]]
 
 local function new_driver(functions, data, out)
-  local cases = list(#functions, function(n)
-    return ("elseif out.which == %d then a, x, flag = f[%d](i, data, a, x, flag)"):format(n, n)
-  end)
+  local cases = list(
+    #functions,
+    function(n)
+      return ("elseif out.which == %d then a, x, flag = f[%d](i, data, a, x, flag)"):format(n, n)
+    end
+  )
   return load(DRIVER:format(table.concat(cases, "\n")))(functions, data, out)
 end
 
@@ -127,7 +133,10 @@ end
 
 local function check_batch(dev, seeds)
   local sources = list(#seeds, function(n) return generator.source(seeds[n]) end)
-  local functions = list(#seeds, function(n) return assert(load(sources[n], "=seed " .. seeds[n]))() end)
+  local functions = list(
+    #seeds,
+    function(n) return assert(load(sources[n], "=seed " .. seeds[n]))() end
+  )
   local data, out = { ints = dev:buffer("i64", INTS), floats = dev:buffer("f64", FLOATS) }, {}
   local driver = new_driver(functions, data, out)
   for n, fn in ipairs(functions) do

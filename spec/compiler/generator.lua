@@ -23,8 +23,9 @@ end
 local LITERALS = {
   integer = words [[0; 1; 2; 3; 7; (-1); (-5); 63; 64; (-64); 100; 255; 1000; 65536; 0x7fffffff;
     (-0x80000000); 9007199254740993; 0x7fffffffffffffff; 0x8000000000000000; 6364136223846793005]],
-  float = words [[0.0; (-0.0); 0.5; 1.0; (-1.0); 2.0; 0.1; (-2.75); 3.0; 100.0; 1e-300; 1e300; 5e-324;
-    9007199254740992.0; 9223372036854775808.0; (-9223372036854775808.0); (1/0); (-1/0); (0/0)]],
+  float = words [[0.0; (-0.0); 0.5; 1.0; (-1.0); 2.0; 0.1; (-2.75); 3.0; 100.0; 1e-300; 1e300;
+    5e-324; 9007199254740992.0; 9223372036854775808.0; (-9223372036854775808.0);
+    (1/0); (-1/0); (0/0)]],
   boolean = words "true; false",
 }
 
@@ -53,7 +54,8 @@ local EXPRESSIONS = {
 
 -- These fail for some values, and then the device must name the same line.
 local RISKY = {
-  integer = words "(I // I); (I % I); (F | 0); data.ints[I % 20]; data.ints[F]; (1 + (i > 2 and I))",
+  integer = words [[(I // I); (I % I); (F | 0); data.ints[I % 20]; data.ints[F];
+    (1 + (i > 2 and I))]],
   float = words "data.floats[i + 1]; data.floats[i - 1]",
   boolean = words "((i ~= 9 and N or nil) < N)",
 }
@@ -64,8 +66,9 @@ local STORES = words [[
   data.small[R], data.singles[R] = I & 127, F; data.small[R] = I % 33000]]
 
 local LOOP_HEADS = {
-  integer = words [[1, I % 5; I % 4, 0, -1; -3, I % 9, 3; I % 3, clamp(F) % 5; 4, -clamp(F) % 4, -2;
-    0x7ffffffffffffffd, 0x7fffffffffffffff; 0x8000000000000004, -1e300, -3; 0, I % 5 - 2, I % 3 * 2 - 1]],
+  integer = words [[1, I % 5; I % 4, 0, -1; -3, I % 9, 3; I % 3, clamp(F) % 5;
+    4, -clamp(F) % 4, -2; 0x7ffffffffffffffd, 0x7fffffffffffffff; 0x8000000000000004, -1e300, -3;
+    0, I % 5 - 2, I % 3 * 2 - 1]],
   float = words "0.0, I % 3, 0.75; 1, 0, -0.3; clamp(F) % 2 + 0.5, 3",
 }
 
@@ -105,18 +108,25 @@ function Writer:visible(kind, to_assign)
 end
 
 function Writer:expand(template, depth)
-  return (template:gsub("%f[%w][IFBNR]%f[%W]", function(letter)
-    if letter == "R" then return ("row + %s %% %d"):format(self:expression("integer", 0), generator.ROW) end
-    local kind = ({ I = "integer", F = "float", B = "boolean" })[letter] or KINDS[self:random(2)]
-    return self:expression(kind, depth)
-  end))
+  return (
+    template:gsub("%f[%w][IFBNR]%f[%W]", function(letter)
+      if letter == "R" then
+        return ("row + %s %% %d"):format(self:expression("integer", 0), generator.ROW)
+      end
+      local kind = ({ I = "integer", F = "float", B = "boolean" })[letter] or KINDS[self:random(2)]
+      return self:expression(kind, depth)
+    end)
+  )
 end
 
 function Writer:expression(kind, depth)
   if depth == 0 or self:random(5) == 1 then
     return self:pick(self:random(4) == 1 and LITERALS[kind] or self:visible(kind))
   end
-  return self:expand(self:pick(self:random(80) == 1 and RISKY[kind] or EXPRESSIONS[kind]), depth - 1)
+  return self:expand(
+    self:pick(self:random(80) == 1 and RISKY[kind] or EXPRESSIONS[kind]),
+    depth - 1
+  )
 end
 
 function Writer:line(template, ...)
@@ -175,7 +185,11 @@ function simple.leave(self) self:line "if B and B then return I, F, B end" end
 function simple.call(self)
   local callee = #self:visible "function" > 0 and self:pick(self:visible "function")
   if not callee then return simple.accumulate(self) end
-  local targets = ("%s, %s, %s"):format(self:target "integer", self:target "float", self:target "boolean")
+  local targets = ("%s, %s, %s"):format(
+    self:target "integer",
+    self:target "float",
+    self:target "boolean"
+  )
   self:line("%s = %s(i, data, I, F, B)", targets, callee)
 end
 
@@ -258,13 +272,18 @@ end
 local SIMPLE, COMPOUND = sorted_names(simple), sorted_names(compound)
 
 function Writer:statement(depth)
-  if depth > 0 and self:random(2) == 1 then return compound[self:pick(COMPOUND)](self, depth - 1) end
+  if depth > 0 and self:random(2) == 1 then
+    return compound[self:pick(COMPOUND)](self, depth - 1)
+  end
   simple[self:pick(SIMPLE)](self)
 end
 
 --- A chunk that returns the function of that seed.
 function generator.source(seed)
-  local writer = setmetatable({ state = seed * 0x9e3779b97f4a7c15, names = 0, scope = {}, lines = { PRELUDE } }, Writer)
+  local writer = setmetatable(
+    { state = seed * 0x9e3779b97f4a7c15, names = 0, scope = {}, lines = { PRELUDE } },
+    Writer
+  )
   if writer:random(2) == 1 then writer:write_function("helper", 0) end
   writer:write_function("main", 2)
   return table.concat(writer.lines, "\n") .. "\nreturn main"

@@ -49,7 +49,10 @@ local BY_ZERO = { idiv = "attempt to perform 'n//0'", mod = "attempt to perform 
 
 local function operand(graph, operator, value)
   if not BITWISE[operator] then return arithmetic.number(graph, value, "perform arithmetic on") end
-  return arithmetic.to_integer(graph, arithmetic.number(graph, value, "perform bitwise operation on"))
+  return arithmetic.to_integer(
+    graph,
+    arithmetic.number(graph, value, "perform bitwise operation on")
+  )
 end
 
 ---@param operator string a metamethod's name, such as "add"
@@ -80,7 +83,9 @@ end
 function arithmetic.compare(graph, operator, x, y)
   x, y = arithmetic.number(graph, x, "compare"), arithmetic.number(graph, y, "compare")
   local exact_x, exact_y = exact_float(graph, x), exact_float(graph, y)
-  local plain_integers = x.kind == "integer" and y.kind == "integer" and not (x.as_float or y.as_float)
+  local plain_integers = x.kind == "integer"
+    and y.kind == "integer"
+    and not (x.as_float or y.as_float)
   if plain_integers then return graph:compute(operator, x, y) end
   if exact_x and exact_y then return graph:compute(operator, exact_x, exact_y) end
   if exact_y then
@@ -105,7 +110,9 @@ end
 
 ---`x == y` for any two values.
 function arithmetic.equal(graph, x, y)
-  if values.is_number(x) and values.is_number(y) then return arithmetic.compare(graph, "eq", x, y) end
+  if values.is_number(x) and values.is_number(y) then
+    return arithmetic.compare(graph, "eq", x, y)
+  end
   if (x.tag or y.tag) and is_tagged(x) and is_tagged(y) then return maybes_equal(graph, x, y) end
   if x.kind ~= y.kind then return constant(false) end
   if x.kind == "boolean" then return graph:compute("eq", x, y) end

@@ -75,7 +75,8 @@ end
 ---@param checks table[]
 ---@param leaf fun(node: table): string, string? the value, or the bounds, of a parameter or input
 function bounds.write_tests(script, checks, leaf)
-  local known, tested, interval = {}, {}, nil
+  local known, tested = {}, {}
+  local interval
 
   local function test(condition)
     if not tested[condition] then script:add("if not (%s) then goto checked end", condition) end

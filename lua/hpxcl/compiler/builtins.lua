@@ -103,12 +103,19 @@ function library.type(graph, x)
   return values.from_literal(values.is_number(x) and x.kind or nil)
 end
 
-function library.ult(graph, x, y) return graph:compute("ult", integer(graph, x), integer(graph, y)) end
+function library.ult(graph, x, y)
+  x, y = integer(graph, x), integer(graph, y)
+  return graph:compute("ult", x, y)
+end
 
 -- Lua has the next three, and a few of those above, only when built with LUA_COMPAT_5_3.
 
-function library.pow(graph, x, y) return graph:compute("float_pow", float(graph, x), float(graph, y)) end
-function library.ldexp(graph, x, n) return graph:compute("ldexp", float(graph, x), integer(graph, n)) end
+function library.pow(graph, x, y)
+  return graph:compute("float_pow", float(graph, x), float(graph, y))
+end
+function library.ldexp(graph, x, n)
+  return graph:compute("ldexp", float(graph, x), integer(graph, n))
+end
 
 function library.frexp(graph, x)
   x = float(graph, x)
@@ -125,7 +132,13 @@ end
 
 for action, fn in pairs(atomics) do
   builtins[fn] = function(graph, data, index, value)
-    return memory.atomic(graph, action, data or values.NIL, index or values.NIL, value or values.NIL)
+    return memory.atomic(
+      graph,
+      action,
+      data or values.NIL,
+      index or values.NIL,
+      value or values.NIL
+    )
   end
 end
 

@@ -70,7 +70,7 @@ function Reader:list(read_one, argument)
   return list
 end
 
--- Each instruction has its distance from the previous line, or a mark that the line is listed apart.
+-- Each instruction has its distance from the previous line, or a mark that it is listed apart.
 function Reader:lines(line)
   local distances, absolute = self:list(self.unpack, "b"), {}
   for _ = 1, self:size() do

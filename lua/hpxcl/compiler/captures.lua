@@ -38,7 +38,10 @@ local GENERAL_ADVICE = "call it outside the kernel, or use functions written in 
 ---@param prototypes table<function, hpxcl.compiler.Prototype> those read so far
 ---@return hpxcl.compiler.Captures
 function Captures.new(graph, prototypes)
-  return setmetatable({ list = {}, parameters = {}, graph = graph, prototypes = prototypes }, Captures)
+  return setmetatable(
+    { list = {}, parameters = {}, graph = graph, prototypes = prototypes },
+    Captures
+  )
 end
 
 function Captures:parameter(capture, kind, is_length)
@@ -117,7 +120,8 @@ end
 function Captures:field(owner, key)
   local name = type(key) == "string" and "." .. key or ("[%s]"):format(key)
   name = (owner.name == "_ENV" and "" or owner.name or "") .. name
-  local capture = { step = "field", key = key, actual = owner.actual[key], name = name:match "^%.?(.*)" }
+  local capture =
+    { step = "field", key = key, actual = owner.actual[key], name = name:match "^%.?(.*)" }
   return self:child(owner, key, capture)
 end
 

@@ -28,7 +28,9 @@ function Writer:suffix(lane) return self.lanes > 1 and "_" .. lane or "" end
 function Writer:name(node, lane)
   if node.op == "constant" then return self.unit:literal(node.value) end
   if node.op == "parameter" then return node.c_name end
-  if node.op == "input" then return lane > 1 and ("(%s + %d)"):format(node.name, lane - 1) or node.name end
+  if node.op == "input" then
+    return lane > 1 and ("(%s + %d)"):format(node.name, lane - 1) or node.name
+  end
   if not self.numbers[node] then
     table.insert(self.nodes, node)
     self.numbers[node] = #self.nodes
@@ -61,16 +63,27 @@ function Writer:stream(node)
   local width = math.min(streams.ACCESS_BYTES // node.size, self.lanes)
   local vector = node.type .. width
   for first = 1, self.lanes, width do
-    local address = ("(__global %s *)%s + (%s - 1)"):format(node.type, self:name(node[1], 1), self:name(node[2], first))
+    local address = ("(__global %s *)%s + (%s - 1)"):format(
+      node.type,
+      self:name(node[1], 1),
+      self:name(node[2], first)
+    )
     local copies = {}
     for n = 1, width do
-      copies[n] = node.op == "load" and ("%s = v.%s;"):format(self:name(node, first + n - 1), COMPONENTS[n])
+      copies[n] = node.op == "load"
+          and ("%s = v.%s;"):format(self:name(node, first + n - 1), COMPONENTS[n])
         or ("v.%s = (%s)%s;"):format(COMPONENTS[n], node.type, self:name(node[3], first + n - 1))
     end
     if node.op == "load" then
       self:add("{ %s v = lua_load_%s(%s); %s }", vector, vector, address, table.concat(copies, " "))
     else
-      self:add("{ %s v; %s lua_store_%s(%s, v); }", vector, table.concat(copies, " "), vector, address)
+      self:add(
+        "{ %s v; %s lua_store_%s(%s, v); }",
+        vector,
+        table.concat(copies, " "),
+        vector,
+        address
+      )
     end
   end
 end
@@ -95,10 +108,15 @@ function Writer:edge(edge, lane, following)
   for _, move in ipairs(edge.moves) do
     local value = self:name(move.value, lane)
     if is_set[move.value] then
-      saves[#saves + 1] = ("%s old%d = %s;"):format(self.unit:type_of(move.value), #saves + 1, value)
+      saves[#saves + 1] = ("%s old%d = %s;"):format(
+        self.unit:type_of(move.value),
+        #saves + 1,
+        value
+      )
       value = "old" .. #saves
     end
-    moves[#moves + 1], is_set[move.phi] = ("%s = %s;"):format(self:name(move.phi, lane), value), true
+    moves[#moves + 1], is_set[move.phi] =
+      ("%s = %s;"):format(self:name(move.phi, lane), value), true
   end
   if edge.block ~= following then
     self.targets[self:label(edge.block, lane)] = true
@@ -115,7 +133,9 @@ function Writer:jumps(block, lane, following)
   elseif taken.block == following then
     taken, rest, test = rest, taken, "if (!%s) %s"
   end
-  if block.condition then self:add(test, self:name(block.condition, lane), self:edge(taken, lane)) end
+  if block.condition then
+    self:add(test, self:name(block.condition, lane), self:edge(taken, lane))
+  end
   local code = self:edge(rest, lane, following)
   if code ~= "" then self:add("%s", code) end
 end

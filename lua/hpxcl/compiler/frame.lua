@@ -117,7 +117,7 @@ function Frame:jump(instruction, stack)
 end
 
 ---Goes on at one of two instructions, as a value is true or false.
----@param refine? fun(is_true: boolean): integer?, table? a register to set on that path, and its value
+---@param refine? fun(is_true: boolean): integer?, table? a register to set there, and its value
 function Frame:branch(value, if_true, if_false, refine)
   local function follow(is_true, instruction)
     local stack = copy(self.stack)
@@ -136,7 +136,10 @@ function Frame:branch(value, if_true, if_false, refine)
 end
 
 function Frame:leave(results)
-  table.insert(self.returns, self:path(table.move(results, 1, #results, self.base + 1, copy(self.stack, self.base))))
+  table.insert(
+    self.returns,
+    self:path(table.move(results, 1, #results, self.base + 1, copy(self.stack, self.base)))
+  )
 end
 
 function Frame:run_block(instruction)
@@ -145,9 +148,13 @@ function Frame:run_block(instruction)
     graph.source, graph.line, self.pc = self.source, instruction.line, instruction.pc
     attempt.instructions = attempt.instructions + 1
     if attempt.instructions > MAX_INSTRUCTIONS then
-      graph:refuse("over %d instructions with calls compiled in; split the kernel", MAX_INSTRUCTIONS)
+      graph:refuse(
+        "over %d instructions with calls compiled in; split the kernel",
+        MAX_INSTRUCTIONS
+      )
     end
-    local x, y, z = self:operand(instruction[1]), self:operand(instruction[2]), self:operand(instruction[3])
+    local x, y, z =
+      self:operand(instruction[1]), self:operand(instruction[2]), self:operand(instruction[3])
     if semantics[instruction.name](self, instruction, x, y, z) then return end
     instruction = instruction.next
     if instruction.is_target then return self:jump(instruction, self.stack) end
@@ -155,9 +162,9 @@ function Frame:run_block(instruction)
 end
 
 function Frame:first_waiting()
-  local first = next(self.waiting)
+  local first
   for instruction in pairs(self.waiting) do
-    if instruction.order < first.order then first = instruction end
+    if not first or instruction.order < first.order then first = instruction end
   end
   return first
 end
@@ -224,12 +231,20 @@ function Frame:call(instruction, callee, arguments)
   local caller = self --[[@as hpxcl.compiler.Frame?]]
   while caller do
     if caller.identity == callee.identity or self.depth == MAX_DEPTH then
-      self.graph:refuse("recursion, or calls over %d deep, cannot be compiled; use a loop", MAX_DEPTH)
+      self.graph:refuse(
+        "recursion, or calls over %d deep, cannot be compiled; use a loop",
+        MAX_DEPTH
+      )
     end
     caller = caller.caller
   end
   local lessons = subtable(subtable(self.lessons, instruction), "callee")
-  local frame = new_frame(self.attempt, callee, copy(self.stack, self.base + self.prototype.frame_size), lessons)
+  local frame = new_frame(
+    self.attempt,
+    callee,
+    copy(self.stack, self.base + self.prototype.frame_size),
+    lessons
+  )
   frame.caller, frame.depth = self, self.depth + 1
   local stack = frame:run(arguments)
   if not stack then return nil end

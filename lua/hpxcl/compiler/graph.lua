@@ -98,6 +98,9 @@ function Graph:check(op, message, ...)
 end
 
 ---Stops the translation of something that no device can do.
-function Graph:refuse(format, ...) error { refusal = self:where() .. ": " .. format:format(...) } end
+function Graph:refuse(format, ...)
+  local reason = format:format(...)
+  error { refusal = self:where() .. ": " .. reason }
+end
 
 return Graph

@@ -68,7 +68,8 @@ end
 -- The number keeps a name apart from the others, and from every word of C.
 local function name_parameters(parameters)
   for n, node in ipairs(parameters) do
-    local name = (node.name or "captured"):gsub("[^A-Za-z0-9]+", "_"):match "[A-Za-z].*" or "captured"
+    local name = (node.name or "captured"):gsub("[^A-Za-z0-9]+", "_"):match "[A-Za-z].*"
+      or "captured"
     node.c_name = ("%s%s_p%d"):format(name:sub(1, 32), node.is_length and "_length" or "", n)
   end
 end
@@ -125,7 +126,8 @@ local function new_plan(fn, mode, into)
   end
   plan.item = new_routine(graph, parameters)
   if #plan.item.parameters > MAX_PARAMETERS then
-    local format = "the function needs over %d arguments (a buffer takes two); pack some in a buffer"
+    local format =
+      "the function needs over %d arguments (a buffer takes two); pack some in a buffer"
     graph:refuse(format, MAX_PARAMETERS)
   end
   name_parameters(parameters)
@@ -142,7 +144,10 @@ end
 local function raising_refusals(fn, ...)
   local ok, result = pcall(fn, ...)
   if ok then return result end
-  error(type(result) == "table" and result.refusal and core.error("compile", result.refusal) or result, 0)
+  error(
+    type(result) == "table" and result.refusal and core.error("compile", result.refusal) or result,
+    0
+  )
 end
 
 local compiler = {}
@@ -158,7 +163,9 @@ function compiler.plan(fn, mode, into) return raising_refusals(new_plan, fn, mod
 ---@param mode hpxcl.compiler.Mode
 ---@return boolean
 function compiler.returns_number(fn, mode)
-  return raising_refusals(function() return values.number_in(select(3, translate.work_item(fn, mode))) ~= nil end)
+  return raising_refusals(
+    function() return values.number_in(select(3, translate.work_item(fn, mode))) ~= nil end
+  )
 end
 
 ---The device that the captures of a plan just made would choose.

@@ -92,7 +92,9 @@ function decode.SELF(i, k) return { name = "method", register(i.b), either(i, k)
 
 for name in ("add sub mul mod pow div idiv band bor bxor shl shr"):gmatch "%S+" do
   decode[name:upper()] = function(i) return binary(name, register(i.b), register(i.c)) end
-  decode[name:upper() .. "K"] = function(i, k) return binary(name, register(i.b), constant(k[i.c])) end
+  decode[name:upper() .. "K"] = function(i, constants)
+    return binary(name, register(i.b), constant(constants[i.c]))
+  end
 end
 function decode.ADDI(i) return binary("add", register(i.b), constant(i.sc)) end
 function decode.SHRI(i) return binary("shr", register(i.b), constant(i.sc)) end
@@ -134,8 +136,10 @@ function decode.NEWTABLE()
   return refuse "new tables are not supported; use locals, or a buffer made outside the kernel"
 end
 
--- Only metamethods, refused instructions and the virtual machine's bookkeeping need the others.
-local function nothing() return { name = "nothing" } end
+-- Only metamethods, refused instructions and the virtual machine's bookkeeping need other opcodes.
+local function decode_word(i, constants, next_word)
+  return decode[i.opcode] and decode[i.opcode](i, constants, next_word) or { name = "nothing" }
+end
 
 -- Both ways into a loop's body pass through one instruction that sets its variable. It cannot be
 -- the body's first, to which the body itself may jump.
@@ -174,7 +178,7 @@ function instructions.first(prototype)
   local list, code = {}, prototype.code
   for pc, word in ipairs(code) do
     local i = fields(word)
-    local instruction = (decode[i.opcode] or nothing)(i, prototype.constants, code[pc + 1])
+    local instruction = decode_word(i, prototype.constants, code[pc + 1])
     instruction.a, instruction.pc, instruction.order = i.a, pc, pc
     instruction.line = prototype.lines[pc]
     list[pc] = instruction

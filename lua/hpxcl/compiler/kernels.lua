@@ -10,8 +10,16 @@ local CPU_SUMS = 16
 local REDUCTIONS = {
   sum = { float = "a + b", integer = "(long)((ulong)a + (ulong)b)", start = { 0.0, 0 } },
   product = { float = "a * b", integer = "(long)((ulong)a * (ulong)b)", start = { 1.0, 1 } },
-  min = { float = "b < a ? b : a", integer = "b < a ? b : a", start = { math.huge, math.maxinteger } },
-  max = { float = "a < b ? b : a", integer = "a < b ? b : a", start = { -math.huge, math.mininteger } },
+  min = {
+    float = "b < a ? b : a",
+    integer = "b < a ? b : a",
+    start = { math.huge, math.maxinteger },
+  },
+  max = {
+    float = "a < b ? b : a",
+    integer = "a < b ? b : a",
+    start = { -math.huge, math.mininteger },
+  },
 }
 
 -- From a position in the range, counted from 0 with i fastest, by the number of dimensions.
@@ -46,9 +54,16 @@ local function declare_reduction(unit, reduction, kind)
 end
 
 local function write_function(unit, name, routine, lanes, inputs)
-  local parameters = map(routine.parameters, function(node) return unit:type_of(node) .. " " .. node.c_name end)
+  local parameters = map(
+    routine.parameters,
+    function(node) return unit:type_of(node) .. " " .. node.c_name end
+  )
   local signature = join({ "const int checked", "__global uint *report" }, parameters, { inputs })
-  return ("INLINE void %s(%s) {\n%s\n}\n"):format(name, signature, emit.body(unit, routine.graph, lanes))
+  return ("INLINE void %s(%s) {\n%s\n}\n"):format(
+    name,
+    signature,
+    emit.body(unit, routine.graph, lanes)
+  )
 end
 
 -- A macro for calling one of those from a kernel, which has only the parameters that it needs.
@@ -58,7 +73,13 @@ local function write_call(macro, name, routine, entry, inputs)
     return node.kind == "pointer" and "(pointer)" .. node.c_name or node.c_name
   end)
   local leading = { entry.name == "checked" and "1" or "0", entry.report and "report" or "0" }
-  return ("#undef %s\n#define %s(%s) %s(%s)"):format(macro, macro, inputs, name, join(leading, arguments, { inputs }))
+  return ("#undef %s\n#define %s(%s) %s(%s)"):format(
+    macro,
+    macro,
+    inputs,
+    name,
+    join(leading, arguments, { inputs })
+  )
 end
 
 local function kernel_parameter(unit, plan, node)
@@ -72,14 +93,23 @@ end
 -- launches of one group, which never touch it, can share an empty one.
 local function kernel_signature(unit, plan, entry)
   local first = plan.mode.reduction and { "__global const void *partials" } or {}
-  local captured = map(entry.parameters, function(node) return kernel_parameter(unit, plan, node) end)
-  local range = map(plan.item.graph.inputs, function(index) return (("long first_@, long count_@"):gsub("@", index.name)) end)
+  local captured = map(
+    entry.parameters,
+    function(node) return kernel_parameter(unit, plan, node) end
+  )
+  local range = map(
+    plan.item.graph.inputs,
+    function(index) return (("long first_@, long count_@"):gsub("@", index.name)) end
+  )
   return join(first, captured, range, { entry.report and "__global uint *report" or nil })
 end
 
 local function kernel_constants(dimensions)
   local count = table.concat({ "count_i", "count_j", "count_k" }, " * ", 1, dimensions)
-  return join({ "  const long count = " .. count }, table.move({ "first_j = 1", "first_k = 1" }, dimensions, 2, 1, {})) .. ";"
+  return join(
+    { "  const long count = " .. count },
+    table.move({ "first_j = 1", "first_k = 1" }, dimensions, 2, 1, {})
+  ) .. ";"
 end
 
 local function write_finish(plan, entry)

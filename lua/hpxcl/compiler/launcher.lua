@@ -55,9 +55,21 @@ function Script:load()
   for n = 1, math.min(self.variables, MAX_LOCALS) do
     locals[n] = "v" .. n
   end
-  local head = HEAD:format(table.concat(locals, ", "), self.variables > MAX_LOCALS and "{}" or "nil")
-  local chunk = assert(load(head .. table.concat(self.lines, "\n") .. "\nend", "=hpxcl.launcher", "t", {}))
-  return chunk(self.constants, launch.run, fingerprints, core.describe_data, debug.getupvalue, type, math.type, math.min, math.max)
+  local head =
+    HEAD:format(table.concat(locals, ", "), self.variables > MAX_LOCALS and "{}" or "nil")
+  local chunk =
+    assert(load(head .. table.concat(self.lines, "\n") .. "\nend", "=hpxcl.launcher", "t", {}))
+  return chunk(
+    self.constants,
+    launch.run,
+    fingerprints,
+    core.describe_data,
+    debug.getupvalue,
+    type,
+    math.type,
+    math.min,
+    math.max
+  )
 end
 
 local function fetch(script, capture, parent)

@@ -33,13 +33,17 @@ end
 -- Lua skips a float loop only if it starts beyond its limit, which a NaN never does.
 local function start_floats(graph, first, limit, step)
   if step.op ~= "constant" or step.value == 0 then
-    graph:check("check", ZERO_STEP, graph:compute("negate", graph:compute("eq", step, constant(0.0))))
+    graph:check(
+      "check",
+      ZERO_STEP,
+      graph:compute("negate", graph:compute("eq", step, constant(0.0)))
+    )
   end
   local upwards, downwards = graph:compute("lt", limit, first), graph:compute("lt", first, limit)
   return graph:compute("negate", by_direction(graph, step, upwards, downwards)), first, limit, step
 end
 
----@return table runs whether the body runs at all; then the counter, the limit and the step
+---Returns whether the body runs at all, the counter, the limit and the step.
 function loops.start(graph, first, limit, step)
   local action = "control a 'for' loop with"
   first, limit = arithmetic.number(graph, first, action), arithmetic.number(graph, limit, action)
@@ -51,7 +55,7 @@ function loops.start(graph, first, limit, step)
   return start_floats(graph, to_float(graph, first), to_float(graph, limit), to_float(graph, step))
 end
 
----@return table continues whether the body runs again; then the new counter
+---Returns whether the body runs again, and the new counter.
 function loops.step(graph, counter, limit, step)
   local advanced = arithmetic.binary(graph, "add", counter, step)
   if advanced.kind == "float" then return is_within(graph, advanced, limit, step), advanced end

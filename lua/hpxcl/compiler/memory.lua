@@ -46,7 +46,8 @@ local function checked_index(graph, data, key)
     graph:refuse("'%s' of %s is not available; read it outside the kernel", key.value, quoted(data))
   end
   local number = arithmetic.number(graph, key, "index a buffer with")
-  local index = arithmetic.to_integer(graph, number, "index of " .. quoted(data) .. " is not an integer")
+  local index =
+    arithmetic.to_integer(graph, number, "index of " .. quoted(data) .. " is not an integer")
   local known = index.op == "constant" and data.length.op == "constant"
   if not (known and 1 <= index.value and index.value <= data.length.value) then
     graph:check("check_index", "index %d is out of range for " .. quoted(data), index, data.length)
@@ -63,14 +64,22 @@ end
 local function load_bytes(graph, struct)
   local layout = struct.element
   local type = ("bytes_%d_%d"):format(layout.size, layout.alignment)
-  return graph:append { op = "load", kind = "bytes", type = type, layout = layout, struct.pointer, ONE }
+  return graph:append {
+    op = "load",
+    kind = "bytes",
+    type = type,
+    layout = layout,
+    struct.pointer,
+    ONE,
+  }
 end
 
 -- A reference also copies the struct, for `p[i], p[j] = p[j], p[i]`. Unused copies are removed.
 local function reference(graph, data, index)
   local pointer = graph:append { op = "element", size = data.element.size, data.pointer, index }
   local struct = { kind = "struct", pointer = pointer, element = data.element, name = data.name }
-  struct.copy = { load_bytes(graph, struct), block = graph.block, field_stores = graph.field_stores }
+  struct.copy =
+    { load_bytes(graph, struct), block = graph.block, field_stores = graph.field_stores }
   return struct
 end
 
@@ -83,12 +92,17 @@ end
 
 local function store_struct(graph, data, index, value)
   if value.kind ~= "struct" or value.element ~= data.element then
-    graph:refuse("cannot store %s in %s; assign to its fields", values.describe(value), quoted(data))
+    graph:refuse(
+      "cannot store %s in %s; assign to its fields",
+      values.describe(value),
+      quoted(data)
+    )
   end
   local copy = value.copy
   local is_fresh = copy and copy.block == graph.block and copy.field_stores == graph.field_stores
   local bytes = is_fresh and copy[1] or load_bytes(graph, value)
-  graph:append { op = "store_bytes", type = bytes.type, reference(graph, data, index).pointer, bytes }
+  local target = reference(graph, data, index)
+  graph:append { op = "store_bytes", type = bytes.type, target.pointer, bytes }
 end
 
 -- A value as the kind of number that the data holds.
@@ -133,15 +147,17 @@ function memory.assign(graph, object, key, value)
     return store(graph, object, checked_index(graph, object, key), value)
   end
   local field, is_array = field_of(graph, object, key)
-  if is_array then graph:refuse("cannot assign to all of %s; assign to its elements", quoted(field)) end
+  if is_array then
+    graph:refuse("cannot assign to all of %s; assign to its elements", quoted(field))
+  end
   store(graph, field, ONE, value)
 end
 
 ---Updates an element in one step, and gives its previous value.
 ---@param action "add"|"min"|"max"
 function memory.atomic(graph, action, data, key, value)
-  local type = data.kind == "data" and TYPES[data.element]
-  if not type or type.size < 4 then
+  local type = TYPES[data.element] or {}
+  if not type.size or type.size < 4 then
     graph:refuse("atomic_%s needs a buffer of 32- or 64-bit numbers", action)
   end
   local index = checked_index(graph, data, key)
@@ -151,7 +167,9 @@ function memory.atomic(graph, action, data, key, value)
   node.action, node.kind = action, type.kind
   graph:append(node)
   if data.is_field then graph.field_stores = graph.field_stores + 1 end
-  if action == "add" and type.low then check_range(graph, data, graph:compute("add", node, value)) end
+  if action == "add" and type.low then
+    check_range(graph, data, graph:compute("add", node, value))
+  end
   return node
 end
 

@@ -39,7 +39,8 @@ function merge.enter(graph, paths, shapes)
   local header = { block = graph:start_block(), stack = {}, merged = {} }
   for slot, value in ipairs(paths[1].stack) do
     header.merged[slot] = shapes[slot] ~= nil or differ(paths, slot)
-    header.stack[slot] = header.merged[slot] and values.merged(common_shape(paths, slot, shapes[slot]))
+    header.stack[slot] = header.merged[slot]
+        and values.merged(common_shape(paths, slot, shapes[slot]))
       or value
   end
   for _, path in ipairs(paths) do

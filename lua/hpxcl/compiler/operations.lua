@@ -56,9 +56,11 @@ define("float", {
   fmod = "fmod($1, $2)",
   mantissa = "lua_mantissa($1)",
 })
-for name in ([[
+for name in
+  ([[
   acos asin ceil cos cosh exp fabs floor log log10 log2 sin sinh sqrt tan tanh trunc
-]]):gmatch "%S+" do
+]]):gmatch "%S+"
+do
   define("float", { [name] = name .. "($1)" })
 end
 

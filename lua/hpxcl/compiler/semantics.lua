@@ -50,7 +50,11 @@ function semantics.assign(frame, _, object, key, value)
   if is_memory(object) then return memory.assign(graph, object, key, value) end
   if object.kind ~= "table" then graph:refuse("attempt to index %s", values.describe(object)) end
   if object.name == "_ENV" then
-    graph:refuse("cannot assign to the global '%s'; make it a local, or %s", key.value, USE_A_VARIABLE)
+    graph:refuse(
+      "cannot assign to the global '%s'; make it a local, or %s",
+      key.value,
+      USE_A_VARIABLE
+    )
   end
   graph:refuse("cannot assign to a field of table '%s'; %s", object.name or "?", USE_A_VARIABLE)
 end

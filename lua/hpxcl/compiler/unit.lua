@@ -46,7 +46,9 @@ function Unit:float_literal(value)
   local is_narrow = self.precision == "f32"
   if is_narrow then value = string.unpack("f", string.pack("f", value)) end
   if value ~= value then return "(real)NAN" end
-  if math.abs(value) == math.huge then return value > 0 and "(real)INFINITY" or "(real)-INFINITY" end
+  if math.abs(value) == math.huge then
+    return value > 0 and "(real)INFINITY" or "(real)-INFINITY"
+  end
   -- The locale may spell the decimal point otherwise.
   local digits = (is_narrow and "%.9g" or "%.17g"):format(value):gsub("[^%de+-]+", ".")
   return digits .. (digits:find "[.e]" and "" or ".0") .. (is_narrow and "f" or "")
@@ -80,6 +82,9 @@ end
 
 local PROLOGUE = [[
 #pragma OPENCL FP_CONTRACT OFF
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Weverything"
+#endif
 #define INLINE static inline __attribute__((always_inline))
 #define MAX_INTEGER 9223372036854775807L
 #define MIN_INTEGER (-MAX_INTEGER - 1)

@@ -1,0 +1,163 @@
+-- How what a function refers to becomes a kernel's arguments.
+local check = require "spec.support.check"
+local devices = require "spec.support.devices"
+local hpxcl = require "hpxcl"
+
+local function compiles(action) return check.counted(action).compiles end
+
+local function saxpy(a, x, y)
+  return hpxcl.parallel_for(#y, function(i) y[i] = a * x[i] + y[i] end)
+end
+
+describe("captures", function()
+  devices.each(function(dev)
+    it("compile once for all closures and values of the same types", function()
+      local x, y = dev:buffer("f32", { 1, 2, 3 }), dev:buffer("f32", 3)
+      saxpy(2.0, x, y)
+      local other = dev:buffer("f32", 2)
+      assert.equal(
+        0,
+        compiles(function()
+          saxpy(0.5, x, y)
+          saxpy(3.0, hpxcl.array("f32", { 5, 6 }), other)
+          dev:wait()
+        end)
+      )
+      check.holds({ 2.5, 5, 7.5 }, y)
+      check.holds({ 15, 18 }, other)
+    end)
+
+    it("compile again for other types, and remember both", function()
+      local x, y = dev:buffer("i64", { 1 << 60 }), dev:buffer("i64", { 1 })
+      saxpy(3, x, y)
+      check.holds({ (3 << 60) + 1 }, y)
+      local floats = dev:buffer("f32", { 1 })
+      saxpy(2.0, floats, floats)
+      assert.equal(0, compiles(function() saxpy(-3, x, y):await() end))
+      check.holds({ 1 }, y)
+      check.holds({ 3 }, floats)
+    end)
+
+    it("tell apart two functions on one line", function()
+      local y = dev:buffer("i32", 1)
+      local both = load "local y = ... return function() y[1] = 1 end, function() y[1] = 2 end"
+      for n, fn in ipairs { both(y) } do
+        hpxcl.parallel_for(1, fn)
+        check.holds({ n }, y)
+      end
+    end)
+
+    it("are read at each launch: globals, fields, booleans and helpers' own", function()
+      local function scaler(factor)
+        return function(x) return x * factor end
+      end
+      local globals = { y = dev:buffer("i64", 1), scale = scaler(2), offset = 1 }
+      globals.params = { on = true, weights = { 10, 20 }, ["a ]] b"] = 100 }
+      local source = [==[
+        local p = params
+        y[1] = scale(p.weights[2]) + (p.on and offset or p["a ]] b"]) + #p.weights + (p.extra or 0)
+      ]==]
+      local kernel = load(source, "=globals", "t", globals)
+      hpxcl.parallel_for(1, kernel)
+      check.holds({ 43 }, globals.y)
+
+      globals.scale, globals.params.on, globals.params.weights = scaler(3), false, { 1, 2, 3 }
+      assert.equal(0, compiles(function() hpxcl.parallel_for(1, kernel):await() end))
+      check.holds({ 109 }, globals.y)
+
+      globals.scale, globals.params.extra = math.abs, 1000
+      hpxcl.parallel_for(1, kernel)
+      check.holds({ 1105 }, globals.y)
+    end)
+
+    it("include variables, on the device or on the host", function()
+      local total, factor = dev:variable("f64", 1.5), hpxcl.variable("i32", 4)
+      for _ = 1, 2 do
+        hpxcl.parallel_for(1, function() total.value = total.value * factor.value end)
+      end
+      assert.equal(24.0, total.value)
+    end)
+
+    it("are written only if the function assigns to them", function()
+      local x, y = hpxcl.array("f32", { 1, 2 }), dev:buffer("f32", 2)
+      local gate, open = hpxcl.promise()
+      local held = hpxcl.parallel_for({ 2, after = gate }, function(i) y[i] = x[i] end)
+      local read_x, read_y = x:read(), y:read()
+      check.finishes(read_x)
+      check.is_held(read_y)
+      open()
+      check.finishes(held)
+      check.holds({ 1, 2 }, check.finishes(read_y))
+    end)
+
+    it("may be chosen between at run time", function()
+      local odd, even = dev:buffer("i32", 2), dev:buffer("i32", 3)
+      hpxcl.parallel_for(4, function(i)
+        local half = i % 2 == 1 and odd or even
+        half[(i + 1) // 2] = i * #half
+      end)
+      check.holds({ 2, 6 }, odd)
+      check.holds({ 6, 12, 0 }, even)
+    end)
+
+    it("are not kept alive by the cache", function()
+      local weak = setmetatable({}, { __mode = "v" })
+      local function launch()
+        local holder = { y = dev:buffer("i32", 1), helper = function(i) return i + 6 end }
+        local function kernel(i) holder.y[i] = holder.helper(i) end
+        weak[1], weak[2], weak[3], weak[4] = holder, holder.y, holder.helper, kernel
+        hpxcl.parallel_for(1, kernel)
+        check.holds({ 7 }, holder.y)
+      end
+      launch()
+      collectgarbage()
+      collectgarbage()
+      assert.is_nil(next(weak))
+    end)
+
+    it("raise at the call if closed", function()
+      local x, y = dev:buffer("f32", 1), dev:buffer("f32", 1)
+      saxpy(1.0, x, y)
+      x:close()
+      check.raises(function() saxpy(1.0, x, y) end, "closed")
+    end)
+
+    describe("of a struct type", function()
+      local Point = hpxcl.struct { { "tag", "u8" }, { "at", "f64", 2 } }
+      local Body = hpxcl.struct { { "id", "i16" }, { "point", Point }, { "mass", "f32" } }
+      local function body(n)
+        local point = { tag = n, at = { n, -n } }
+        return { id = n, point = point, mass = n / 2 }
+      end
+
+      it("have fields, array fields and nested structs", function()
+        local bodies = dev:buffer(Body, check.sequence(3, body))
+        hpxcl.parallel_for(#bodies, function(i)
+          local b = bodies[i]
+          bodies[i].mass = b.mass * b.id
+          for axis = 1, #b.point.at do
+            b.point.at[axis] = b.point.at[axis] + b.point.tag * axis
+          end
+        end)
+        assert.same({ id = 3, point = { tag = 3, at = { 6, 3 } }, mass = 4.5 }, bodies[3])
+      end)
+
+      it("are copied and swapped whole", function()
+        local bodies = dev:buffer(Body, check.sequence(4, body))
+        local last = dev:variable(Body)
+        hpxcl.parallel_for(2, function(i)
+          bodies[i], bodies[5 - i] = bodies[5 - i], bodies[i]
+          if i == 1 then
+            local first = bodies[1]
+            first.id = 9
+            last.value = first
+          end
+        end)
+        local changed = body(4)
+        changed.id = 9
+        check.holds({ changed, body(3), body(2), body(1) }, bodies)
+        assert.same(changed, last.value)
+      end)
+    end)
+  end)
+end)
