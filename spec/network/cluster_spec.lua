@@ -166,21 +166,11 @@ describe("hpxcl.cluster", function()
     local it_with_mpi = support.it_if(process.has "mpirun", "Open MPI is not installed")
     it_with_mpi("finds the nodes of mpirun, which race to make the key #nosanitize", function()
       local key = process.temp_dir() .. "/config/hpxcl/key"
-      local launcher = support.own(
-        process.start(
-          ("exec mpirun --oversubscribe -n 4 %s serve --bind 'tcp://127.0.0.1:*' --register %s"):format(
-            process.quote(process.hpxcl),
-            process.quote(folder)
-          ),
-          {
-            env = {
-              HPXCL_KEY = key,
-              OMPI_ALLOW_RUN_AS_ROOT = 1,
-              OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1,
-            },
-          }
-        )
-      )
+      local env =
+        { HPXCL_KEY = key, OMPI_ALLOW_RUN_AS_ROOT = 1, OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1 }
+      local serve = { process.hpxcl, "serve", "--bind", "tcp://127.0.0.1:*", "--register", folder }
+      local command = { "mpirun", "--oversubscribe", "-n", 4, table.unpack(serve) }
+      local launcher = support.own(process.start(command, { env = env }))
       local cluster =
         support.own(hpxcl.cluster { nodes = folder, count = 4, key = key, timeout = 60 })
       assert.equal(4, #cluster)

@@ -20,7 +20,10 @@ local Misuse = {}
 
 --- Ends the command with status 2 and this message.
 ---@param format string
-function arguments.misuse(format, ...) error(setmetatable({ message = format:format(...) }, Misuse)) end
+function arguments.misuse(format, ...)
+  local message = format:format(...)
+  error(setmetatable({ message = message }, Misuse))
+end
 
 ---@param err any
 ---@return boolean

@@ -19,7 +19,10 @@ local PROBLEMS_SHOWN = 8
 ---@field had_key boolean? when it was dialled; the first node to start may be about to make the key
 
 ---@param call hpxcl.cluster.Call
-local function is_refused(call) return call.had_key and call.failure and REFUSALS[call.failure.code] end
+local function is_refused(call)
+  local code = call.failure and call.failure.code
+  return call.had_key and REFUSALS[code]
+end
 
 --- Returns what `fn` does, or keeps its failure in `call`.
 local function attempt(call, fn, ...)
