@@ -2,6 +2,8 @@
 -- the captures alone, the launcher tests those bounds once. If they hold it runs a kernel without
 -- these checks; if not, which proves nothing, it runs the one with them.
 
+local find_facts = require "hpxcl.compiler.facts"
+
 -- Below this, sums cannot overflow and products are exact as floats.
 local LIMIT = 1 << 52
 
@@ -37,6 +39,16 @@ local CHECKS = {
   check_nonzero = { uses = { 1 }, given = "$a >= 1 or $A <= -1" },
 }
 
+-- How a fact narrows the bounds ($a, $A) of its node, given those of the other ($b, $B).
+local NARROWING = {
+  below = { low = "$a", high = "min($A, $B - $gap)" },
+  above = { low = "max($a, $b + $gap)", high = "$A" },
+  unequal = {
+    low = "$a == $b and $b == $B and $a + 1 or $a",
+    high = "$A == $b and $b == $B and $A - 1 or $A",
+  },
+}
+
 local function arguments(node) return node.between or node.op ~= "loop_variable" and node or {} end
 
 local function all_bounded(node, rule, is_bounded)
@@ -47,27 +59,114 @@ local function all_bounded(node, rule, is_bounded)
   return true
 end
 
----Marks the checks that the launcher can make as `is_hoisted`, and lists them.
----@param graph hpxcl.compiler.Graph
----@return table[]
-function bounds.hoist(graph)
-  local bounded, hoisted = {}, {}
+local function boundedness()
+  local known = {}
   local function is_bounded(node)
     if node.kind ~= "integer" then return false end
     if node.op == "constant" then return -LIMIT < node.value and node.value < LIMIT end
-    if bounded[node] == nil then
+    if known[node] == nil then
       local rule = RULES[node.op]
-      bounded[node] = node.op == "parameter"
+      known[node] = node.op == "parameter"
         or node.op == "input"
         or rule ~= nil and all_bounded(node, rule, is_bounded)
     end
-    return bounded[node]
+    return known[node]
   end
-  for node in graph:nodes() do
-    node.is_hoisted = CHECKS[node.op] and all_bounded(node, CHECKS[node.op], is_bounded)
-    if node.is_hoisted then hoisted[#hoisted + 1] = node end
+  return is_bounded
+end
+
+-- The facts that can narrow something, by their node.
+local function usable(facts, is_bounded)
+  local by_node = {}
+  for _, fact in ipairs(facts) do
+    local is_single = fact.node.op == "constant" or fact.node.op == "parameter"
+    if not is_single and is_bounded(fact.other) then
+      by_node[fact.node] = by_node[fact.node] or {}
+      table.insert(by_node[fact.node], fact)
+    end
+  end
+  return by_node
+end
+
+---Marks the checks that the launcher can make as `is_hoisted`, gives them `facts`, and lists them.
+---@param graph hpxcl.compiler.Graph
+---@return table[]
+function bounds.hoist(graph)
+  local is_bounded, facts_at, hoisted = boundedness(), find_facts(graph), {}
+  for _, block in ipairs(graph.blocks) do
+    local facts = usable(facts_at[block], is_bounded)
+    for _, node in ipairs(block.nodes) do
+      if CHECKS[node.op] and all_bounded(node, CHECKS[node.op], is_bounded) then
+        node.is_hoisted, node.facts, hoisted[#hoisted + 1] = true, facts, node
+      end
+    end
   end
   return hoisted
+end
+
+---Writes Lua code for bounds. Each expression and each test is written once.
+---@class hpxcl.compiler.Prover
+---@field script hpxcl.compiler.Script
+---@field leaf fun(node: table): string, string?
+---@field written table<string, string|true>
+---@field known table<table, table<table, string[]>> by facts and node: the low and the high
+local Prover = {}
+Prover.__index = Prover
+
+local NO_FACTS = {}
+
+function Prover:test(condition)
+  if not self.written[condition] then
+    self.script:add("if not (%s) then goto checked end", condition)
+  end
+  self.written[condition] = true
+end
+
+function Prover:value(template, names)
+  local code = template:gsub("%$(%a+)", names)
+  if template:find "^%$?%w$" then return code end
+  self.written[code] = self.written[code] or self.script:define("%s", code)
+  return self.written[code]
+end
+
+-- Tests what the rule needs, and returns the code for its placeholders.
+function Prover:prepare(node, rule, facts)
+  local names = {}
+  for _, n in ipairs(rule.uses) do
+    local letter = ("abc"):sub(n, n)
+    names[letter], names[letter:upper()] = self:bounds(arguments(node)[n], facts)
+  end
+  if rule.given then self:test((rule.given:gsub("%$(%a)", names))) end
+  return names
+end
+
+function Prover:derive(node, facts)
+  if node.op == "constant" then return ("(%d)"):format(node.value) end
+  if node.op == "input" or node.is_length then return self.leaf(node) end
+  local rule = RULES[node.op]
+  local low, high
+  if rule then
+    local names = self:prepare(node, rule, facts)
+    low, high = self:value(rule.low, names), self:value(rule.high, names)
+  else
+    low = self.leaf(node)
+  end
+  self:test(("-%d < %s and %s < %d"):format(LIMIT, low, high or low, LIMIT))
+  return low, high
+end
+
+function Prover:bounds(node, facts)
+  self.known[facts] = self.known[facts] or {}
+  if not self.known[facts][node] then
+    local low, high = self:derive(node, facts)
+    for _, fact in ipairs(facts[node] or {}) do
+      local rule, names = NARROWING[fact.relation], { a = low, A = high or low, gap = fact.gap }
+      names.b, names.B = self:bounds(fact.other, NO_FACTS)
+      low, high = self:value(rule.low, names), self:value(rule.high, names)
+    end
+    self.known[facts][node] = { low, high or low }
+  end
+  return table.unpack(self.known[facts][node])
 end
 
 ---Writes the tests of the hoisted checks, which `goto checked` unless all hold.
@@ -75,51 +174,9 @@ end
 ---@param checks table[]
 ---@param leaf fun(node: table): string, string? the value, or the bounds, of a parameter or input
 function bounds.write_tests(script, checks, leaf)
-  local known, tested = {}, {}
-  local interval
-
-  local function test(condition)
-    if not tested[condition] then script:add("if not (%s) then goto checked end", condition) end
-    tested[condition] = true
-  end
-
-  -- Tests what the rule needs, and returns the text for its placeholders.
-  local function prepare(node, rule)
-    local names = {}
-    for _, n in ipairs(rule.uses) do
-      local letter = ("abc"):sub(n, n)
-      names[letter], names[letter:upper()] = table.unpack(interval(arguments(node)[n]))
-    end
-    if rule.given then test((rule.given:gsub("%$(%a)", names))) end
-    return names
-  end
-
-  local function compute(node)
-    if node.op == "constant" then return ("(%d)"):format(node.value) end
-    if node.op == "input" or node.is_length then return leaf(node) end
-    local low, high
-    if node.op == "parameter" then
-      low = leaf(node)
-    else
-      local rule = RULES[node.op]
-      local names = prepare(node, rule)
-      low = script:define("%s", (rule.low:gsub("%$(%a)", names)))
-      high = script:define("%s", (rule.high:gsub("%$(%a)", names)))
-    end
-    test(("-%d < %s and %s < %d"):format(LIMIT, low, high or low, LIMIT))
-    return low, high
-  end
-
-  function interval(node)
-    if not known[node] then
-      local low, high = compute(node)
-      known[node] = { low, high or low }
-    end
-    return known[node]
-  end
-
+  local prover = setmetatable({ script = script, leaf = leaf, written = {}, known = {} }, Prover)
   for _, check in ipairs(checks) do
-    prepare(check, CHECKS[check.op])
+    prover:prepare(check, CHECKS[check.op], check.facts)
   end
 end
 

@@ -3,7 +3,7 @@
 --   bytecode, instructions   read string.dump's output
 --   translate                runs it symbolically (frame, semantics), which gives a typed graph
 --   simplify                 removes what is unused
---   bounds, streams          find the checks to hoist and the accesses to widen
+--   facts, bounds, streams   find the checks to hoist and the accesses to widen
 --   kernels                  writes OpenCL C (emit, library) for a device's layout
 --   launcher                 writes the Lua that finds the arguments at each launch
 

@@ -135,10 +135,13 @@ function launcher.new(plan)
     range[n] = script:define("space[%d]", n)
   end
   if plan.unchecked then
+    local lasts = {}
+    for n = 1, plan.mode.dimensions do
+      lasts[n] = script:define("%s + %s - 1", range[2 * n - 1], range[2 * n])
+    end
     bounds.write_tests(script, plan.hoisted, function(node)
       if node.op == "parameter" then return code[node] end
-      local first, count = range[2 * node.dimension - 1], range[2 * node.dimension]
-      return first, script:define("%s + %s - 1", first, count)
+      return range[2 * node.dimension - 1], lasts[node.dimension]
     end)
     write_launch(script, plan.unchecked, code, range)
     script:add "::checked::"

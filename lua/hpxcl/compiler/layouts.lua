@@ -61,11 +61,11 @@ local GPU_GROUP_SIZE, GPU_MAX_GROUPS = 256, 4096
 local GPU_ONE_GROUP = 8192 -- up to here, one group is faster than collecting from several
 
 local GROUP_TOTAL = [[
-    totals[thread] = total;
-    for (uint distance = $group / 2; distance > 0; distance /= 2) {
-      barrier(CLK_LOCAL_MEM_FENCE);
-      if (thread < distance) totals[thread] = total = combine(total, totals[thread + distance]);
-    }
+  totals[thread] = total;
+  for (uint distance = $group / 2; distance > 0; distance /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (thread < distance) totals[thread] = total = combine(total, totals[thread + distance]);
+  }
 ]]
 
 ---@type hpxcl.compiler.Layout
@@ -73,8 +73,12 @@ local gpu = {
   each = [[
   long at = (long)get_global_id(0) * $lanes;
   long j = first_j + (long)get_global_id(1), k = first_k + (long)get_global_id(2);
-  if (at + $lanes <= count_i) items(first_i + at, j, k, 0);
-  else if ($lanes > 1) for (; at < count_i; at++) item(first_i + at, j, k, 0);
+  if (at + $lanes <= count_i) {
+    items(first_i + at, j, k, 0);
+    return;
+  }
+#pragma unroll 1
+  for (; $lanes > 1 && at < count_i; at++) item(first_i + at, j, k, 0);
 ]],
   reduce = [[
   __local total_t totals[$group];
@@ -84,16 +88,15 @@ local gpu = {
   long at = (long)get_global_id(0) * $lanes;
   for (; at + $lanes <= count; at += (long)get_global_size(0) * $lanes)
     items(first_i + COLUMN(at), J(at), K(at), &total);
-  if ($lanes > 1) for (; at < count; at++) item(first_i + at, 1, 1, &total);
-  {
+#pragma unroll 1
+  for (; $lanes > 1 && at < count; at++) item(first_i + at, 1, 1, &total);
 ]] .. GROUP_TOTAL .. [[
-  }
   if (get_num_groups(0) > 1) {
     if (thread == 0) is_last = lua_deposit((__global uint *)partials, total);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     if (!is_last) return;
     total = lua_collect((__global uint *)partials, thread, $group);
-]] .. GROUP_TOTAL .. [[
+]] .. GROUP_TOTAL:gsub("[^\n]+", "  %0") .. [[
   }
   if (thread == 0) finish(total);
 ]],
