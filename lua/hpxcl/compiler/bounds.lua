@@ -7,7 +7,7 @@ local find_facts = require "hpxcl.compiler.facts"
 -- Below this, sums cannot overflow and products are exact as floats.
 local LIMIT = 1 << 52
 
-local bounds = { LIMIT = LIMIT }
+local bounds = {}
 
 -- For each op, Lua code for the `low` and `high` of its result, from those of its arguments ($a, $b
 -- and $A, $B). `uses` says which arguments need bounds; `given` must hold first.

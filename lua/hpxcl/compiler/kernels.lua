@@ -89,8 +89,8 @@ local function kernel_parameter(unit, plan, node)
   return ("__global %s%s *%s"):format(qualifier, type and type.c_name or "void", node.c_name)
 end
 
--- `partials` is this launch's alone. As `const` it orders nothing and passes no failure on, so
--- launches of one group, which never touch it, can share an empty one.
+-- No two launches use one `partials` at the same time. As `const` it orders nothing and passes no
+-- failure on, so it can be used again, and launches of one group can share an empty one.
 local function kernel_signature(unit, plan, entry)
   local first = plan.mode.reduction and { "__global const void *partials" } or {}
   local captured = map(

@@ -41,14 +41,28 @@ local function range_of_threads(space, lanes)
 end
 
 local empty_buffers = setmetatable({}, { __mode = "k" })
+local kept_partials = setmetatable({}, { __mode = "k" })
 
-local function reduce(kernel, device, range, groups, ...)
+local function new_partials(device, groups) return device:buffer("u64", 1 + groups) end
+
+-- Reductions into one variable run one after another, and each leaves the counter at zero.
+local function partials_for(into, device, groups)
+  local kept = kept_partials[into]
+  if not (kept and kept.device == device and kept.groups >= groups) then
+    kept = { device = device, groups = groups, buffer = new_partials(device, groups) }
+    kept_partials[into] = kept
+  end
+  return kept.buffer
+end
+
+local function reduce(kernel, device, range, groups, into, ...)
   range.device = device
   if groups == 1 then
     empty_buffers[device] = empty_buffers[device] or device:buffer("u64", 0)
     return kernel(range, empty_buffers[device], ...)
   end
-  local partials <close> = device:buffer("u64", 1 + groups)
+  if into then return kernel(range, partials_for(into, device, groups), ...) end
+  local partials <close> = new_partials(device, groups)
   return kernel(range, partials, ...)
 end
 
@@ -69,7 +83,7 @@ function launch.run(entry, space, ...)
   end
   local groups = layout.groups(plan, entry.lanes, space.count)
   local range = range_of_groups(space, layout, groups)
-  if is_reduction then return reduce(kernel, device, range, groups, ...) end
+  if is_reduction then return reduce(kernel, device, range, groups, space.into, ...) end
   return kernel(range, ...)
 end
 

@@ -1,6 +1,5 @@
 -- Reads the range of a parallel_for or a reduce.
 
-local bounds = require "hpxcl.compiler.bounds"
 local core = require "hpxcl.core"
 
 ---The list items are the first index and the count of each dimension.
@@ -11,6 +10,8 @@ local core = require "hpxcl.core"
 ---@field precision "f32"|"f64"
 ---@field into userdata?
 ---@field options table? for the launch, which fills in its own sizes
+
+local MAX_SIZE = 1 << 48 -- as for any launch
 
 local KEYS = {
   parallel_for = { "offset", "precision", "after", "queue", "timed", "device", "block" },
@@ -43,7 +44,7 @@ local function to_size(value, what)
   local size = math.tointeger(value)
   if not size then return nil, what .. ": number has no integer representation" end
   if size < 0 then return nil, what .. " is negative" end
-  if size >= bounds.LIMIT // 2 then return nil, what .. " is too large" end
+  if size > MAX_SIZE then return nil, what .. " is too large" end
   return size
 end
 
@@ -61,7 +62,7 @@ local function read_sizes(space, range)
     space[2 * n - 1], space[2 * n], space.count = offset + 1, count, space.count * count
     total = total * count
   end
-  if total >= bounds.LIMIT then return "range is too large" end
+  if total > MAX_SIZE then return "range is too large" end
 end
 
 local function is_one_element(into)
