@@ -112,10 +112,8 @@ hx_error *hx_cl_launch(hx_cl_work *work, const hx_op *op) {
   if (!error) error = set_arguments(work, op, kernel, shifted);
   if (error) return error;
 
-  hx_grid grid = op->launch.grid;
-  if (!grid.block[0] && signature->required_block[0])
-    for (size_t i = 0; i < 3; i++) grid.block[i] = signature->required_block[i];
-  if (grid.block[0] || signature->uses_blocks || grid.items[0] % USUAL_MULTIPLE == 0)
-    return run(work, kernel, &grid);
+  const hx_grid *grid = &op->launch.grid;
+  if (grid->block[0] || signature->uses_blocks || grid->items[0] % USUAL_MULTIPLE == 0)
+    return run(work, kernel, grid);
   return run_awkward_range(work, kernel, op);
 }

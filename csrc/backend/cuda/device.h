@@ -1,0 +1,83 @@
+// The CUDA back end. A block's `memory` is its CUdeviceptr.
+#pragma once
+
+#include "backend/cuda/api.h"
+#include "backend/lanes/lanes.h"
+
+typedef struct hx_cuda_device {
+  hx_native_device native;
+  CUdevice id;
+  int capability;    // 90 for 9.0
+  CUcontext context; // the primary one, which the host program may use too
+  CUmemoryPool pool; // NULL if the device has none
+  CUstream chores;   // never waits for an operation
+  uint64_t peers;    // a bit for each device that has been let into the pool
+} hx_cuda_device;
+
+static inline hx_cuda_device *hx_cuda_device_of(hx_device *device) {
+  return (hx_cuda_device *)device;
+}
+
+static inline CUdeviceptr hx_cuda_address(const hx_access *access) {
+  return access->size ? (CUdeviceptr)access->block->memory + access->offset : 0;
+}
+
+// Any thread. Driver calls go between these two, which leave the thread's own context as it was.
+static inline bool hx_cuda_enter(hx_cuda_device *device) {
+  CUcontext current = NULL;
+  hx_cu.CtxGetCurrent(&current);
+  return current != device->context && hx_cu.CtxPushCurrent(device->context) == CUDA_SUCCESS;
+}
+
+static inline void hx_cuda_leave(bool entered) {
+  CUcontext ours;
+  if (entered) hx_cu.CtxPopCurrent(&ours);
+}
+
+// `doing` completes "could not".
+hx_error *hx_cuda_failure(const hx_cuda_device *device, CUresult status, const char *doing);
+// NULL for CUDA_SUCCESS.
+static inline hx_error *hx_cuda_error(const hx_cuda_device *device, CUresult status,
+                                      const char *doing) {
+  return status == CUDA_SUCCESS ? NULL : hx_cuda_failure(device, status, doing);
+}
+
+// Where an operation's commands go.
+typedef struct hx_cuda_work {
+  hx_cuda_device *device;
+  CUstream stream;
+  CUdeviceptr report;
+} hx_cuda_work;
+
+extern const hx_backend hx_cuda_backend;
+
+// discover.c
+hx_error *hx_cuda_discover(hx_runtime *runtime, hx_device ***devices, size_t *count);
+
+// driver.c
+extern const hx_driver hx_cuda_driver;
+// Queues the commands of any operation or step.
+hx_error *hx_cuda_enqueue(const hx_cuda_work *work, const hx_op *op);
+
+// memory.c: the first three suit hx_backend, and the rest hx_driver.
+hx_error *hx_cuda_allocate(hx_block *block);
+void hx_cuda_deallocate(hx_block *block);
+bool hx_cuda_can_copy(hx_device *to, hx_device *from);
+bool hx_cuda_pin(hx_native_device *device, hx_pinned *pinned);
+void hx_cuda_unpin(hx_native_device *device, hx_pinned *pinned);
+bool hx_cuda_pin_in_place(hx_native_device *device, const hx_access *access);
+
+// copy.c
+hx_error *hx_cuda_transfer(const hx_cuda_work *work, const hx_piece *piece);
+hx_error *hx_cuda_copy(const hx_cuda_work *work, const hx_op *op);
+hx_error *hx_cuda_fill(const hx_cuda_work *work, const hx_op *op);
+
+// kernels.c
+hx_error *hx_cuda_load(hx_build *build);
+void hx_cuda_unload(hx_build *build);
+hx_error *hx_cuda_run_kernel(const hx_cuda_work *work, const hx_op *op);
+
+// graph.c
+hx_error *hx_cuda_open_recording(hx_recording *recording);
+void hx_cuda_close_recording(hx_recording *recording);
+hx_error *hx_cuda_replay(const hx_cuda_work *work, const hx_op *op);

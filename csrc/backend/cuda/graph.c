@@ -1,0 +1,98 @@
+// Recordings as CUDA graphs. One that cannot become a graph is replayed step by step.
+#include <stdlib.h>
+
+#include "backend/cuda/device.h"
+
+// A graph's addresses are fixed, so its kernels report to one place on the device. Each replay
+// copies that to its own slot, and the next waits for the copy, on whichever stream it runs.
+typedef struct graph {
+  CUgraphExec executable;
+  hx_block report;
+  CUevent report_copied;
+} graph;
+
+static hx_error *enqueue_steps(const hx_cuda_work *work, const hx_recording *recording) {
+  hx_error *error = NULL;
+  for (size_t i = 0; i < recording->step_count && !error; i++)
+    error = hx_cuda_enqueue(work, recording->steps[i]);
+  return error;
+}
+
+// NULL on failure.
+static CUgraph capture(const hx_cuda_work *work, const hx_recording *recording) {
+  // The relaxed mode leaves other threads, and the host program, free to make any call meanwhile.
+  if (hx_cu.StreamBeginCapture(work->stream, CU_STREAM_CAPTURE_MODE_RELAXED)) return NULL;
+  bool failed = work->report &&
+                hx_cu.MemsetD32Async(work->report, 0, offsetof(hx_report, text) / 4, work->stream);
+  hx_error *error = enqueue_steps(work, recording);
+  failed |= error != NULL;
+  hx_error_release(error);
+  CUgraph captured = NULL;
+  if (hx_cu.StreamEndCapture(work->stream, &captured)) return NULL;
+  if (!failed) return captured;
+  hx_cu.GraphDestroy(captured);
+  return NULL;
+}
+
+static bool instantiate(graph *made, const hx_recording *recording) {
+  hx_cuda_work work = {hx_cuda_device_of(recording->device), NULL,
+                       (CUdeviceptr)made->report.memory};
+  if (hx_cu.StreamCreate(&work.stream, CU_STREAM_NON_BLOCKING)) return false;
+  CUgraph captured = capture(&work, recording);
+  hx_cu.StreamDestroy(work.stream);
+  if (!captured) return false;
+  CUgraphExec executable;
+  if (!hx_cu.GraphInstantiateWithFlags(&executable, captured, 0)) made->executable = executable;
+  hx_cu.GraphDestroy(captured);
+  return made->executable != NULL;
+}
+
+static bool make_report(graph *made, hx_device *device) {
+  hx_block report = {.device = device, .capacity = sizeof(hx_report)};
+  hx_error *error = hx_cuda_allocate(&report);
+  hx_error_release(error);
+  if (error) return false;
+  made->report = report;
+  return hx_cu.EventCreate(&made->report_copied, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS;
+}
+
+hx_error *hx_cuda_open_recording(hx_recording *recording) {
+  graph *made = calloc(1, sizeof *made);
+  if (!made) return hx_out_of_memory();
+  recording->native = made;
+  bool entered = hx_cuda_enter(hx_cuda_device_of(recording->device));
+  bool works =
+      (!recording->reports || make_report(made, recording->device)) && instantiate(made, recording);
+  hx_cuda_leave(entered);
+  if (!works) hx_cuda_close_recording(recording);
+  return NULL;
+}
+
+void hx_cuda_close_recording(hx_recording *recording) {
+  graph *made = recording->native;
+  if (!made) return;
+  bool entered = hx_cuda_enter(hx_cuda_device_of(recording->device));
+  if (made->executable) hx_cu.GraphExecDestroy(made->executable);
+  if (made->report_copied) hx_cu.EventDestroy(made->report_copied);
+  if (made->report.memory) hx_cuda_deallocate(&made->report);
+  hx_cuda_leave(entered);
+  free(made);
+  recording->native = NULL;
+}
+
+static CUresult launch_reporting(const graph *made, CUstream stream, void *slot) {
+  CUresult status = hx_cu.StreamWaitEvent(stream, made->report_copied, 0);
+  if (!status) status = hx_cu.GraphLaunch(made->executable, stream);
+  if (!status)
+    status =
+        hx_cu.MemcpyDtoHAsync(slot, (CUdeviceptr)made->report.memory, sizeof(hx_report), stream);
+  return status ? status : hx_cu.EventRecord(made->report_copied, stream);
+}
+
+hx_error *hx_cuda_replay(const hx_cuda_work *work, const hx_op *op) {
+  const graph *made = op->recording->native;
+  if (!made) return enqueue_steps(work, op->recording);
+  CUresult status = op->reports ? launch_reporting(made, work->stream, hx_op_slot(op))
+                                : hx_cu.GraphLaunch(made->executable, work->stream);
+  return hx_cuda_error(work->device, status, "replay a recording");
+}
