@@ -41,7 +41,7 @@ struct hx_backend {
 
   // Optional; else a replay is submitted with its steps alone.
   hx_error *(*open_recording)(hx_recording *recording);
-  void (*close_recording)(hx_recording *recording);
+  void (*close_recording)(hx_recording *recording); // if its `native` is set
 
   // Local back ends. These three run on a worker thread, for an opened device.
   // Appends all that decides what `compile` gives, beside the source: device, driver, compiler.
@@ -58,5 +58,6 @@ struct hx_backend {
 };
 
 extern const hx_backend hx_host_backend;
+hx_error *hx_host_new(hx_runtime *runtime, hx_device **device);
 // Best first, and NULL at the end.
 extern const hx_backend *const hx_local_backends[];

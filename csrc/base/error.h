@@ -46,9 +46,10 @@ typedef struct hx_error {
   const char *message;
   bool located;           // the message begins with a script line
   bool observed;          // somebody has been told
+  bool is_owed;           // it must be reported unless it is observed
   struct hx_error *cause; // the shared error that this one locates
-  hx_list owed;           // linked while it must be reported unless it is observed
-  hx_anchor value;        // how the script sees it
+  hx_list owed;
+  hx_anchor value; // how the script sees it
 } hx_error;
 
 // Never NULL: without memory the result is hx_out_of_memory().

@@ -26,3 +26,5 @@ void hx_ranges_clear(hx_ranges *ranges);
 hx_range_entry *hx_ranges_find(const hx_ranges *ranges, size_t begin, size_t end);
 // For a set without errors.
 bool hx_ranges_cover(const hx_ranges *ranges, size_t begin, size_t end);
+// Narrows [*begin, *end) to its first stretch outside the set. False if there is none.
+bool hx_ranges_gap(const hx_ranges *ranges, size_t *begin, size_t *end);

@@ -49,6 +49,9 @@ typedef struct hxl_class {
   lua_CFunction close;
 } hxl_class;
 
+// How the names of our own Lua chunks begin.
+#define HXL_CHUNK_PREFIX "=lua/hpxcl"
+
 // One for each Lua state.
 typedef struct hxl_state {
   hx_runtime *runtime; // NULL once the state is closing
@@ -58,13 +61,22 @@ typedef struct hxl_state {
     const void *metatable;
     int reference;
   } classes[HXL_CLASS_COUNT];
-  struct hxl_scheduler *scheduler;
-  struct hxl_sites *sites;
-  size_t collect_at; // a full collection is due when buffers own this many bytes
+  lua_State *spare; // an idle stack, for releasing anchors from inside core
+  struct {
+    struct hxl_task *current;
+    hx_list ready, all;
+  } tasks;
+  bool has_waiter;
+  const char *last_file; // of a site
+  hx_device *default_device;
+  size_t stuck_ops, stuck_bytes; // pending and orphaned, and waiting did not help
+  size_t owned_low;              // the least that buffers have owned since the last full collection
 } hxl_state;
 
 // object.c
 
+// The registry keeps the state at this address.
+extern const char hxl_state_key;
 hxl_state *hxl_state_of(lua_State *L);
 // Raises once the state is closing.
 hx_runtime *hxl_runtime(lua_State *L);
@@ -85,7 +97,31 @@ void hxl_release(lua_State *L, hxl_object *object);
 // Pops a value and keeps it alive until the anchor is released.
 hx_anchor hxl_anchor(lua_State *L);
 
+// The __index of every class. A class with an __index of its own falls back on it.
+int hxl_index(lua_State *L);
+int hxl_newindex(lua_State *L);
+// The `close` of a class whose objects stay open.
+int hxl_do_nothing(lua_State *L);
+// Sets a field of the table on top of the stack.
+void hxl_set_integer(lua_State *L, const char *key, uint64_t value);
+void hxl_set_string(lua_State *L, const char *key, const char *value);
+void hxl_set_boolean(lua_State *L, const char *key, bool value);
+// One userdata stands for each device and struct type. The first pushes it if it exists; the
+// second remembers the one on top of the stack, weakly.
+bool hxl_push_known(lua_State *L, const void *pointer);
+void hxl_remember(lua_State *L, const void *pointer);
+
+// suggest.c
+
+// Pushes "; did you mean 'x'?" or "", for the names in the list at `index`.
+const char *hxl_push_suggestion(lua_State *L, const char *word, int index);
+
 // error.c
+
+// The line of the script that is calling, beyond any frames of hpxcl's own Lua code.
+hx_site hxl_site(lua_State *L);
+// An error that raises the value at `index` when it is awaited.
+hx_error *hxl_to_error(lua_State *L, int index);
 
 // Takes `error` and raises it, with the script's line.
 _Noreturn void hxl_raise(lua_State *L, hx_error *error);
@@ -112,6 +148,7 @@ typedef struct hxl_future {
   // Pushes the results of the future at `index`, which has succeeded. NULL for none. The
   // userdata's first user value is free for its use.
   int (*push_results)(lua_State *L, int index);
+  hx_future *kept; // for those who wait, in case the script closes it meanwhile
 } hxl_future;
 
 // Pushes a future whose pointer is yet to be set.
@@ -126,6 +163,8 @@ void hxl_block(lua_State *L, int index);
 
 // device.c
 
+// That of hpxcl.device(). May connect to a node.
+hx_device *hxl_default_device(lua_State *L);
 // Pushes the one userdata of that device, which holds a reference. The caller keeps the device
 // alive during the call.
 void hxl_push_device(lua_State *L, hx_device *device);
@@ -175,6 +214,14 @@ typedef struct hxl_kernel {
 // Pushes a kernel of the open program at `index`. For a bound program, raises if there is none of
 // that name.
 void hxl_push_kernel(lua_State *L, int index, const char *name);
+
+// Each is called with the table hpxcl.core on top of the stack.
+#define HXL_PARTS(X)                                                                               \
+  X(suggest)                                                                                       \
+  X(error) X(future) X(task) X(wait) X(type) X(device) X(buffer) X(variable) X(kernel) X(record)   \
+      X(program) X(node) X(files) X(system) X(closure)
+#define HXL_DECLARE_PART(name) void hxl_open_##name(lua_State *L);
+HXL_PARTS(HXL_DECLARE_PART)
 
 // node.c
 

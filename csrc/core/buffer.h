@@ -13,9 +13,10 @@ typedef struct hx_buffer {
   unsigned generation; // rises at each resize
   bool fixed;          // published or lent out, so it cannot be resized
   hx_future *next_write;
+  size_t recorded_use; // where the recording that is being made keeps it, if it does
 
   // Arrays only.
-  hx_ranges current; // in the host block; meaningless while `copies` is empty
+  hx_ranges stale; // in the host block
   hx_list copies;
   hx_device *sharer; // the device that last used the host block in place
   int pins;          // while positive, no copy is given up

@@ -33,7 +33,7 @@ typedef struct hx_memory_use {
   uint64_t used, pooled, total;
 } hx_memory_use;
 
-enum { HX_POOL_CLASSES = 192, HX_ID_SIZE = 384 };
+enum { HX_POOL_CLASSES = 192, HX_ID_SIZE = 384, HX_MAX_QUEUES = 1024 };
 
 struct hx_device {
   // The back end fills these in after hx_device_init.
@@ -49,9 +49,10 @@ struct hx_device {
   hx_list link;
   uint64_t memory_limit; // zero for all of info.memory
   size_t used, pooled;
+  hx_memory_use reported; // by `query_memory`
   hx_list pool[HX_POOL_CLASSES];
   hx_list array_copies; // least recently used first
-  unsigned queues_made;
+  unsigned queues_made, queue_count;
 };
 
 // Starts with one reference.

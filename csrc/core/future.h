@@ -44,6 +44,9 @@ static inline hx_future *hx_future_retain(hx_future *future) {
 // Accepts NULL.
 void hx_future_release(hx_future *future);
 
+// For the drain. Releases the reference that the list of due futures held.
+void hx_future_tell_watchers(hx_future *future);
+
 // Finishes when all of its members have, or with `any` when one has; or at the first failure.
 typedef struct hx_join {
   hx_future future;

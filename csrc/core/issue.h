@@ -28,6 +28,9 @@ hx_error *hx_discard(hx_span span, const hx_options *options, hx_future **future
 hx_error *hx_prefetch(hx_span span, hx_device *device, const hx_options *options,
                       hx_future **future);
 
+// An operation with no work, such as one on an empty range. It still follows its options.
+hx_error *hx_commit_nothing(hx_runtime *runtime, const hx_options *options, hx_future **future);
+
 typedef struct hx_argument {
   hx_arg_kind kind;
   hx_span span;      // HX_ARG_MEMORY

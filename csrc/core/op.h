@@ -19,6 +19,9 @@ typedef struct hx_access {
   hx_mode mode;
   size_t row_pitch, slice_pitch; // of a box; else zero
   struct hx_op *op;
+  // For core, until the operation is issued.
+  struct hx_buffer *buffer;
+  hx_device *place;
   hx_interval interval;
 } hx_access;
 
@@ -80,7 +83,7 @@ enum { HX_INLINE_EDGES = 3 };
 typedef struct hx_op {
   hx_future future;
   hx_op_kind kind;
-  hx_device *device; // NULL for HX_OP_OWNED
+  hx_device *device; // may be NULL for HX_OP_OWNED
   hx_queue *queue;   // NULL for the back end's choice; may be another device's, then only for order
   bool timed;
   bool reports; // a launch or replay with an HX_ARG_REPORT
@@ -124,13 +127,15 @@ typedef struct hx_op {
 
   // The rest belongs to core.
   bool started, done;
+  bool is_part;   // see hx_op_issue_part
+  bool inherited; // `failure` is a predecessor's
+  bool unordered; // an edge is missing for want of memory, so it fails
   hx_error *failure;
   size_t holds, unfinished; // edges that are holding; edges whose `from` has not finished
-  size_t edge_count;
+  size_t edge_count, edge_capacity;
   hx_edge *edges, inline_edges[HX_INLINE_EDGES];
-  struct hx_op *seen_by; // with `seen_edge`: finds an edge that is being added twice
-  size_t seen_edge;
-  uint64_t started_at;
+  size_t seen_edge; // where its latest successor keeps its edge: finds one added twice
+  uint64_t clock;   // if `timed`: when it began; once traced, when it ended
   hx_list link, due;
 } hx_op;
 
@@ -173,5 +178,7 @@ void hx_op_issue(hx_op *op, const hx_options *options);
 // The same without any ordering or passing of failure, for a part of an HX_OP_OWNED.
 void hx_op_issue_part(hx_op *op);
 void hx_op_run_due(hx_op *op);
+// Sees that an operation which has not started fails, whatever else it waits for.
+void hx_op_doom(hx_op *op, hx_error *error);
 // Fails every operation that has not started.
 void hx_op_abandon_held(hx_runtime *runtime);

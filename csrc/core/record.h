@@ -7,7 +7,7 @@ enum { HX_MAX_STEPS = 1 << 20 };
 
 typedef struct hx_recording {
   int refs;
-  hx_device *device; // NULL if there is no step
+  hx_device *device; // the host, if no step needs another
   // Launches, fills, and copies within the device. They are never issued, and keep their blocks.
   // A device that shares host memory may have host blocks in any of them.
   hx_op **steps;
@@ -19,16 +19,17 @@ typedef struct hx_recording {
   hx_runtime *runtime;
   size_t step_capacity, launch_count;
   struct hx_recorded_use *uses;
-  size_t use_count, use_capacity;
-  bool sealed;
+  size_t use_count, use_capacity, access_count;
 } hx_recording;
 
 // Between these calls, hx_launch, hx_fill, hx_copy and hx_copy_box add steps and give futures that
-// have finished; the other operations are refused. Do not advance the runtime in between without
-// setting runtime->recording aside.
+// have finished; the other operations are refused.
 hx_error *hx_record_begin(hx_runtime *runtime);
 // `recording` is NULL to throw it away.
 hx_error *hx_record_end(hx_runtime *runtime, hx_recording **recording);
 
 hx_error *hx_replay(hx_recording *recording, const hx_options *options, hx_future **future);
 void hx_recording_release(hx_recording *recording);
+
+// For core. Takes a step whose arrays have no blocks yet.
+hx_error *hx_record_step(hx_recording *recording, hx_op *step);

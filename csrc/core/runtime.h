@@ -34,6 +34,12 @@ typedef struct hx_timer {
   void (*fire)(struct hx_timer *timer);
 } hx_timer;
 
+// The allocation that was last refused.
+typedef struct hx_shortage {
+  hx_device *device;
+  size_t size;
+} hx_shortage;
+
 #define HX_STATS(X) X(launches) X(compiles) X(uploaded) X(downloaded) X(sent) X(received)
 #define HX_STAT_FIELD(name) uint64_t name;
 
@@ -56,8 +62,11 @@ struct hx_runtime {
   size_t owned_bytes;   // memory that buffers and arrays hold
   size_t orphan_bytes;  // memory that only unfinished operations hold
   uint64_t events;      // rises whenever something happens
-  uint64_t advanced_at;
-  unsigned issued_since_advance;
+  size_t alarms;        // timer futures that have not finished
+  uint64_t polled_at, looped_at;
+  hx_shortage shortage;
+  hx_list last_to_finish; // marks the end of `ops` while closing
+  hx_list doomed_joins;
   hx_list ops;         // unfinished, in the order of issue
   hx_list due_ops;     // to start or to settle
   hx_list due_futures; // with watchers to tell
@@ -68,6 +77,7 @@ struct hx_runtime {
   struct hx_trace *trace;
   hx_tree timers;
   bool draining;
+  bool idle;    // the last turn slept in vain
   bool watched; // another loop polls the descriptor, so wake-ups stay armed
   uv_async_t wake;
   uv_mutex_t inbox_lock;
@@ -85,6 +95,8 @@ void hx_runtime_close(hx_runtime *runtime);
 void hx_runtime_drain(hx_runtime *runtime);
 // Polls everything once, fires timers and drains. Never sleeps.
 void hx_runtime_advance(hx_runtime *runtime);
+// For every call that a script makes: drains, and polls now and then.
+void hx_runtime_tick(hx_runtime *runtime);
 // Advances until something has happened, a signal has come, or `deadline` (of hx_now) has passed.
 // May return early. It must not be called from a poller, job, timer or watcher.
 void hx_runtime_turn(hx_runtime *runtime, uint64_t deadline);

@@ -58,7 +58,7 @@ function Script:load()
   local head =
     HEAD:format(table.concat(locals, ", "), self.variables > MAX_LOCALS and "{}" or "nil")
   local chunk =
-    assert(load(head .. table.concat(self.lines, "\n") .. "\nend", "=hpxcl.launcher", "t", {}))
+    assert(load(head .. table.concat(self.lines, "\n") .. "\nend", "=lua/hpxcl/launcher", "t", {}))
   return chunk(
     self.constants,
     launch.run,

@@ -1,0 +1,107 @@
+#include "base/error.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CODE_NAME(id, name) name,
+static const char *const code_names[] = {HX_ERROR_CODES(CODE_NAME)};
+
+// Shared by all threads, so nothing ever writes to it.
+static hx_error no_memory = {.code = HX_E_OUT_OF_MEMORY, .message = "not enough memory"};
+
+// Process-wide, because os.exit skips the closing of states.
+static hx_list owed = {&owed, &owed};
+static pthread_mutex_t owed_lock = PTHREAD_MUTEX_INITIALIZER;
+
+hx_error *hx_out_of_memory(void) {
+  return &no_memory;
+}
+
+hx_error *hx_error_new(hx_code code, const char *format, ...) {
+  char *message;
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vasprintf(&message, format, arguments);
+  va_end(arguments);
+  if (length < 0) return &no_memory;
+
+  hx_error *error = malloc(sizeof *error);
+  if (!error) {
+    free(message);
+    return &no_memory;
+  }
+  *error = (hx_error){.refs = 1, .code = code, .message = message};
+  hx_list_init(&error->owed);
+  return error;
+}
+
+hx_error *hx_error_retain(hx_error *error) {
+  if (error && error != &no_memory) error->refs++;
+  return error;
+}
+
+static hx_error *origin(hx_error *error) {
+  return error->cause ? error->cause : error;
+}
+
+void hx_error_observe(hx_error *error) {
+  if (error && error != &no_memory) origin(error)->observed = true;
+}
+
+static void report_unless_observed(hx_error *error) {
+  if (origin(error)->observed) return;
+  hx_error_observe(error);
+  fprintf(stderr, "hpxcl: unobserved failure (%s): %s\n", code_names[error->code], error->message);
+}
+
+void hx_error_release(hx_error *error) {
+  while (error && error != &no_memory && --error->refs == 0) {
+    if (error->is_owed) {
+      pthread_mutex_lock(&owed_lock);
+      hx_list_remove(&error->owed);
+      pthread_mutex_unlock(&owed_lock);
+      report_unless_observed(error);
+    }
+    hx_error *cause = error->cause;
+    hx_anchor_release(&error->value);
+    free((char *)error->message);
+    free(error);
+    error = cause;
+  }
+}
+
+hx_error *hx_error_locate(hx_error *error, hx_site site) {
+  if (error->located || !site.file) return error;
+  hx_error *located = hx_error_new(error->code, "%s:%d: %s", site.file, site.line, error->message);
+  if (located == &no_memory) return error;
+  located->located = true;
+  if (error != &no_memory) located->cause = error;
+  return located;
+}
+
+void hx_error_owe(hx_error *error) {
+  if (error == &no_memory || error->is_owed) return;
+  error->is_owed = true;
+  pthread_mutex_lock(&owed_lock);
+  hx_list_append(&owed, &error->owed);
+  pthread_mutex_unlock(&owed_lock);
+}
+
+__attribute__((destructor)) static void report_at_exit(void) {
+  pthread_mutex_lock(&owed_lock);
+  HX_EACH (link, &owed) report_unless_observed(HX_CONTAINER(link, hx_error, owed));
+  pthread_mutex_unlock(&owed_lock);
+}
+
+const char *hx_code_name(hx_code code) {
+  return code_names[code];
+}
+
+hx_code hx_code_named(const char *name) {
+  hx_code code = 0;
+  while (code < HX_E_COUNT && strcmp(name, code_names[code]) != 0) code++;
+  return code;
+}

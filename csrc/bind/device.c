@@ -1,0 +1,254 @@
+// Devices and queues, and the counters of a state.
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/backend.h"
+#include "bind/issue.h"
+#include "bind/task.h"
+#include "bind/view.h"
+
+void hxl_push_device(lua_State *L, hx_device *device) {
+  if (hxl_push_known(L, device)) return;
+  hxl_object *object = hxl_new(L, HXL_DEVICE);
+  object->pointer = hx_device_retain(device);
+  hxl_remember(L, device);
+}
+
+// "8.6" becomes a number that compares as versions do. Negative if it is none.
+static long version_number(const char *text) {
+  char *end;
+  long major = strtol(text, &end, 10), minor = 0;
+  if (end == text || major < 0 || major > 999) return -1;
+  if (*end == '.') minor = strtol(end + 1, &end, 10);
+  return *end || minor < 0 || minor > 999 ? -1 : major * 1000 + minor;
+}
+
+// Leaves the string on the stack.
+static const char *filter_text(lua_State *L, int filter, const char *key,
+                               const char *const *choices) {
+  if (!lua_istable(L, filter) || lua_getfield(L, filter, key) == LUA_TNIL) return NULL;
+  const char *text = lua_tostring(L, -1);
+  while (text && choices && *choices && strcmp(*choices, text) != 0) choices++;
+  if (text && (choices ? *choices != NULL : version_number(text) >= 0)) return text;
+  luaL_argerror(L, filter, lua_pushfstring(L, "invalid %s '%s'", key, luaL_tolstring(L, -1, NULL)));
+  return NULL;
+}
+
+void hxl_push_devices(lua_State *L, hx_device *const *devices, size_t count, int filter) {
+  static const char *const keys[] = {"backend", "type", "min_version", NULL};
+  static const char *const backends[] = {"cuda", "opencl", NULL};
+  static const char *const types[] = {"gpu", "cpu", "accelerator", NULL};
+  int result = lua_gettop(L) + 1;
+  bool filtered = hxl_check_keys(L, filter, keys);
+  const char *backend = filtered ? filter_text(L, filter, "backend", backends) : NULL;
+  const char *type = filtered ? filter_text(L, filter, "type", types) : NULL;
+  const char *version = filtered ? filter_text(L, filter, "min_version", NULL) : NULL;
+  lua_newtable(L);
+  for (size_t i = 0; i < count; i++) {
+    const hx_device_info *info = &devices[i]->info;
+    if ((backend && strcmp(backend, info->backend) != 0) ||
+        (type && strcmp(type, info->type) != 0) ||
+        (version && version_number(info->version) < version_number(version)))
+      continue;
+    hxl_push_device(L, devices[i]);
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+  }
+  lua_copy(L, -1, result);
+  lua_settop(L, result);
+}
+
+static int list_devices(lua_State *L) {
+  hx_device *const *devices;
+  size_t count;
+  lua_settop(L, 1);
+  hxl_must(L, hx_local_devices(hxl_runtime(L), &devices, &count));
+  hxl_push_devices(L, devices, count, 1);
+  return 1;
+}
+
+static hx_device *push_named_device(lua_State *L, const char *name) {
+  hx_runtime *runtime = hxl_runtime(L);
+  if (name && strstr(name, "://")) {
+    hxl_push_remote_device(L, name);
+  } else {
+    hx_device *device;
+    hxl_must(L, hx_local_device(runtime, name, &device));
+    hxl_push_device(L, device);
+  }
+  return hxl_check_pointer(L, -1, HXL_DEVICE);
+}
+
+static void push_default_device(lua_State *L, hxl_state *state) {
+  const char *name = getenv("HPXCL_DEVICE");
+  hx_device *device = hx_device_retain(push_named_device(L, name && *name ? name : NULL));
+  hx_device_release(state->default_device);
+  state->default_device = device;
+}
+
+hx_device *hxl_default_device(lua_State *L) {
+  hxl_state *state = hxl_state_of(L);
+  if (!state->default_device || state->default_device->lost) {
+    push_default_device(L, state);
+    lua_pop(L, 1);
+  }
+  return state->default_device;
+}
+
+static int find_device(lua_State *L) {
+  if (lua_isnoneornil(L, 1))
+    push_default_device(L, hxl_state_of(L));
+  else
+    push_named_device(L, hxl_check_text(L, 1));
+  return 1;
+}
+
+static hx_device *check_device(lua_State *L) {
+  return hxl_check_pointer(L, 1, HXL_DEVICE);
+}
+
+#define TEXT_GETTER(name, member)                                                                  \
+  static int get_##name(lua_State *L) {                                                            \
+    lua_pushstring(L, check_device(L)->member);                                                    \
+    return 1;                                                                                      \
+  }
+TEXT_GETTER(id, id)
+TEXT_GETTER(name, info.name)
+TEXT_GETTER(backend, info.backend)
+TEXT_GETTER(type, info.type)
+
+static int get_is_local(lua_State *L) {
+  lua_pushboolean(L, !check_device(L)->backend->is_remote);
+  return 1;
+}
+
+static int info(lua_State *L) {
+  const hx_device *device = check_device(L);
+  lua_newtable(L);
+  hxl_set_string(L, "id", device->id);
+#define SET_TEXT(name) hxl_set_string(L, #name, device->info.name);
+#define SET_NUMBER(name) hxl_set_integer(L, #name, device->info.name);
+  HX_INFO_TEXTS(SET_TEXT)
+  HX_INFO_NUMBERS(SET_NUMBER)
+  hxl_set_boolean(L, "fp64", device->info.fp64);
+  return 1;
+}
+
+static int push_memory(lua_State *L, int status, lua_KContext unused) {
+  (void)status;
+  (void)unused;
+  hx_memory_use use = check_device(L)->reported;
+  lua_newtable(L);
+  hxl_set_integer(L, "used", use.used);
+  hxl_set_integer(L, "pooled", use.pooled);
+  hxl_set_integer(L, "total", use.total);
+  return 1;
+}
+
+static int memory(lua_State *L) {
+  hx_device *device = check_device(L);
+  hx_runtime_advance(device->runtime);
+  if (!device->backend->query_memory) {
+    device->reported = hx_device_memory(device);
+    return push_memory(L, LUA_OK, 0);
+  }
+  hxl_future *future = hxl_new_future(L, NULL);
+  hxl_must(L, device->backend->query_memory(device, &device->reported, hxl_slot(future)));
+  return hxl_await(L, -1, push_memory);
+}
+
+static int wait_for_device(lua_State *L) {
+  hx_device *device = check_device(L);
+  hxl_future *future = hxl_begin(L, NULL);
+  hxl_must(L, hx_device_barrier(device, hxl_slot(future)));
+  return hxl_await_results(L, -1);
+}
+
+static int describe_device(lua_State *L) {
+  const hx_device *device = check_device(L);
+  lua_pushfstring(L, "hpxcl.device %s (%s, %s%s)", device->id, device->info.name, device->info.type,
+                  device->lost ? ", lost" : "");
+  return 1;
+}
+
+static void release_device(hxl_object *object) {
+  hx_device_release(object->pointer);
+}
+
+static int new_queue(lua_State *L) {
+  hx_device *device = check_device(L);
+  hxl_object *queue = hxl_new(L, HXL_QUEUE);
+  if (device->queue_count == HX_MAX_QUEUES) lua_gc(L, LUA_GCCOLLECT);
+  hxl_must(L, hx_queue_new(device, (hx_queue **)&queue->pointer));
+  return 1;
+}
+
+static hx_queue *check_queue(lua_State *L) {
+  return hxl_check_pointer(L, 1, HXL_QUEUE);
+}
+
+static int get_queue_device(lua_State *L) {
+  hxl_push_device(L, check_queue(L)->device);
+  return 1;
+}
+
+static int wait_for_queue(lua_State *L) {
+  hxl_future *future = hxl_begin(L, NULL);
+  hx_queue *queue = check_queue(L);
+  hxl_must(L, hx_commit_nothing(queue->device->runtime, &(hx_options){.queue = queue},
+                                hxl_slot(future)));
+  return hxl_await_results(L, -1);
+}
+
+static int describe_queue(lua_State *L) {
+  const hx_queue *queue = check_queue(L);
+  lua_pushfstring(L, "hpxcl.queue %d on %s (%s)", (int)queue->number, queue->device->id,
+                  queue->last ? "busy" : "idle");
+  return 1;
+}
+
+static void release_queue(hxl_object *object) {
+  hx_queue_release(object->pointer);
+}
+
+static int stats(lua_State *L) {
+  hx_runtime *runtime = hxl_runtime(L);
+  hx_runtime_advance(runtime);
+  lua_newtable(L);
+#define SET_STAT(name) hxl_set_integer(L, #name, runtime->stats.name);
+  HX_STATS(SET_STAT)
+  hxl_set_integer(L, "pending", runtime->pending);
+  return 1;
+}
+
+void hxl_open_device(lua_State *L) {
+  static const luaL_Reg methods[] = {{"info", info},
+                                     {"memory", memory},
+                                     {"queue", new_queue},
+                                     {"wait", wait_for_device},
+                                     {"buffer", hxl_device_buffer},
+                                     {"variable", hxl_device_variable},
+                                     {NULL, NULL}};
+  static const luaL_Reg fields[] = {
+      {"id", get_id},     {"name", get_name},         {"backend", get_backend},
+      {"type", get_type}, {"is_local", get_is_local}, {NULL, NULL}};
+  static const hxl_class device = {.id = HXL_DEVICE,
+                                   .name = "device",
+                                   .methods = methods,
+                                   .fields = fields,
+                                   .describe = describe_device,
+                                   .release = release_device,
+                                   .close = hxl_do_nothing};
+  static const luaL_Reg queue_methods[] = {{"wait", wait_for_queue}, {NULL, NULL}};
+  static const luaL_Reg queue_fields[] = {{"device", get_queue_device}, {NULL, NULL}};
+  static const hxl_class queue = {.id = HXL_QUEUE,
+                                  .name = "queue",
+                                  .methods = queue_methods,
+                                  .fields = queue_fields,
+                                  .describe = describe_queue,
+                                  .release = release_queue};
+  static const luaL_Reg functions[] = {
+      {"devices", list_devices}, {"device", find_device}, {"stats", stats}, {NULL, NULL}};
+  hxl_define(L, &device);
+  hxl_define(L, &queue);
+  luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,17 @@
+// More of the conversions that bind.h begins. Those that return text return what is wrong, or NULL.
+#pragma once
+
+#include "bind/bind.h"
+
+// Pushes a list. `count` is at most INT_MAX.
+void hxl_push_elements(lua_State *L, const hx_type *type, const void *memory, size_t count);
+// The first `count` items of the table at `index`.
+const char *hxl_to_elements(lua_State *L, int index, const hx_type *type, void *memory,
+                            size_t count);
+// The same for a value that must be a list of exactly that length.
+const char *hxl_to_list(lua_State *L, int index, const hx_type *type, void *memory, size_t count);
+
+// The bytes of the HXL_STRUCT_VALUE at `index`, whose pointer is its type.
+void *hxl_struct_bytes(lua_State *L, int index);
+// Pushes "f32" or "struct{mass: f32, pos: f32[3]}".
+const char *hxl_push_type_name(lua_State *L, const hx_type *type);

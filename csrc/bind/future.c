@@ -1,0 +1,261 @@
+// The future userdata, and the futures that no device makes: promises, timers, all and any.
+#include "bind/issue.h"
+#include "bind/task.h"
+
+hxl_future *hxl_new_future(lua_State *L, int (*push_results)(lua_State *, int)) {
+  hxl_future *future = hxl_new(L, HXL_FUTURE);
+  future->push_results = push_results;
+  return future;
+}
+
+hx_future *hxl_keep_future(lua_State *L, int index) {
+  hxl_future *future = hxl_check(L, index, HXL_FUTURE);
+  if (!future->kept) future->kept = hx_future_retain(future->object.pointer);
+  return future->kept;
+}
+
+hx_future *hxl_future_at(lua_State *L, int index) {
+  hxl_future *future = lua_touserdata(L, index);
+  return future->kept ? future->kept : hxl_keep_future(L, index);
+}
+
+int hxl_push_results(lua_State *L, int index) {
+  hxl_future *future = lua_touserdata(L, index);
+  return future->push_results ? future->push_results(L, lua_absindex(L, index)) : 0;
+}
+
+int hxl_push_user_value(lua_State *L, int index) {
+  lua_getiuservalue(L, index, 1);
+  return 1;
+}
+
+// The table holds the count at zero.
+int hxl_push_stored(lua_State *L, int index) {
+  lua_getiuservalue(L, index, 1);
+  int table = lua_gettop(L);
+  lua_rawgeti(L, table, 0);
+  int count = (int)lua_tointeger(L, -1);
+  lua_pop(L, 1);
+  luaL_checkstack(L, count + LUA_MINSTACK / 2, "too many results");
+  for (int i = 1; i <= count; i++) lua_rawgeti(L, table, i);
+  lua_remove(L, table);
+  return count;
+}
+
+void hxl_store_results(lua_State *L, int index, int first) {
+  hxl_future *future = lua_touserdata(L, index);
+  int count = lua_gettop(L) - first + 1;
+  if (count == 0) {
+    lua_pushnil(L);
+  } else if (count > 1) {
+    lua_createtable(L, count, 1);
+    lua_pushinteger(L, count);
+    lua_rawseti(L, -2, 0);
+    lua_insert(L, first);
+    for (int i = count; i > 0; i--) lua_rawseti(L, first, i);
+  }
+  lua_setiuservalue(L, index, 1);
+  future->push_results = count == 0 ? NULL : count == 1 ? hxl_push_user_value : hxl_push_stored;
+}
+
+static void release(hxl_object *object) {
+  hxl_future *future = (hxl_future *)object;
+  hx_future_release(object->pointer);
+  hx_future_release(future->kept);
+  object->pointer = future->kept = NULL;
+}
+
+static int collect(lua_State *L) {
+  hxl_object *object = hxl_test(L, 1, HXL_FUTURE);
+  if (object) release(object);
+  return 0;
+}
+
+static int close_future(lua_State *L) {
+  hxl_object *object = lua_touserdata(L, 1);
+  hx_future_release(object->pointer);
+  object->pointer = NULL;
+  return 0;
+}
+
+static int describe(lua_State *L) {
+  const hx_future *future = hxl_check_pointer(L, 1, HXL_FUTURE);
+  if (future->error)
+    lua_pushfstring(L, "hpxcl.future (failed: %s)", future->error->message);
+  else
+    lua_pushstring(L, future->finished ? "hpxcl.future (ready)" : "hpxcl.future (pending)");
+  return 1;
+}
+
+static int ready(lua_State *L) {
+  hx_future *future = hxl_check_pointer(L, 1, HXL_FUTURE);
+  if (future->finished)
+    hx_runtime_tick(future->runtime);
+  else
+    hx_runtime_advance(future->runtime);
+  lua_pushboolean(L, future->finished);
+  return 1;
+}
+
+static int push_duration(lua_State *L, int status, lua_KContext index) {
+  (void)status;
+  lua_pushnumber(L, ((const hx_op *)hxl_future_at(L, (int)index))->duration);
+  return 1;
+}
+
+static int duration(lua_State *L) {
+  const hx_future *future = hxl_check_pointer(L, 1, HXL_FUTURE);
+  luaL_argcheck(L, future->is_op && ((const hx_op *)future)->timed, 1,
+                "not an operation issued with timed = true");
+  return hxl_await(L, 1, push_duration);
+}
+
+int hxl_sent(lua_State *L, int index) {
+  (void)L;
+  (void)index;
+  return 0;
+}
+
+static int get_source_read(lua_State *L) {
+  const hxl_future *future = hxl_check(L, 1, HXL_FUTURE);
+  return future->push_results == hxl_sent ? hxl_push_user_value(L, 1) : 0;
+}
+
+static void set_pointer(lua_State *L, hxl_future *future, hx_future *pointer) {
+  if (!pointer) hxl_raise(L, hx_out_of_memory());
+  future->object.pointer = pointer;
+}
+
+// Only the first of resolve and reject counts, and tells so.
+static int resolve(lua_State *L) {
+  hx_future *future = hxl_future_at(L, lua_upvalueindex(1));
+  bool counts = !future->finished;
+  if (counts) {
+    hxl_store_results(L, lua_upvalueindex(1), 1);
+    hx_future_finish(future, NULL);
+    hx_runtime_tick(future->runtime);
+  }
+  lua_pushboolean(L, counts);
+  return 1;
+}
+
+static int reject(lua_State *L) {
+  hx_future *future = hxl_future_at(L, lua_upvalueindex(1));
+  bool counts = !future->finished;
+  lua_settop(L, 1);
+  if (lua_isnil(L, 1)) lua_pushliteral(L, "the promise was rejected");
+  if (counts) {
+    hx_future_finish(future, hxl_to_error(L, -1));
+    hx_runtime_tick(future->runtime);
+  }
+  lua_pushboolean(L, counts);
+  return 1;
+}
+
+static int promise(lua_State *L) {
+  hxl_future *future = hxl_new_future(L, NULL);
+  set_pointer(L, future, hx_promise_new(hxl_runtime(L)));
+  hxl_keep_future(L, -1);
+  lua_pushvalue(L, -1);
+  lua_pushcclosure(L, resolve, 1);
+  lua_pushvalue(L, -2);
+  lua_pushcclosure(L, reject, 1);
+  return 3;
+}
+
+static int failed(lua_State *L) {
+  lua_settop(L, 1);
+  hxl_future *future = hxl_new_future(L, NULL);
+  set_pointer(L, future, hx_promise_new(hxl_runtime(L)));
+  hx_future_finish(future->object.pointer, hxl_to_error(L, 1));
+  return 1;
+}
+
+static int timer(lua_State *L) {
+  uint64_t deadline = hx_deadline(hxl_check_seconds(L, 1));
+  hxl_future *future = hxl_new_future(L, NULL);
+  set_pointer(L, future, hx_timer_future(hxl_runtime(L), deadline));
+  return 1;
+}
+
+// Joins nest, and going through lua_call gives that the usual limit on C recursion.
+static int call_push_results(lua_State *L) {
+  return hxl_push_results(L, 1);
+}
+
+static void push_member_results(lua_State *L, int members, lua_Integer number, int wanted) {
+  lua_pushcfunction(L, call_push_results);
+  lua_rawgeti(L, members, number);
+  lua_call(L, 1, wanted);
+}
+
+static int push_all_results(lua_State *L, int index) {
+  lua_getiuservalue(L, index, 1);
+  int members = lua_gettop(L), count = (int)lua_rawlen(L, members);
+  lua_createtable(L, count, 0);
+  for (int i = 1; i <= count; i++) {
+    push_member_results(L, members, i, 1);
+    lua_rawseti(L, -2, i);
+  }
+  lua_remove(L, members);
+  return 1;
+}
+
+static int push_any_results(lua_State *L, int index) {
+  lua_Integer first = (lua_Integer)((const hx_join *)hxl_future_at(L, index))->first + 1;
+  lua_getiuservalue(L, index, 1);
+  int members = lua_gettop(L);
+  lua_pushinteger(L, first);
+  push_member_results(L, members, first, LUA_MULTRET);
+  lua_remove(L, members);
+  luaL_checkstack(L, LUA_MINSTACK / 2, "too many results");
+  return lua_gettop(L) - members + 1;
+}
+
+static int join(lua_State *L, bool any) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  hxl_future *future = hxl_new_future(L, any ? push_any_results : push_all_results);
+  size_t count;
+  hx_future **members = hxl_push_future_list(L, 1, 1, "", &count);
+  luaL_argcheck(L, count > 0 || !any, 1, "at least one future expected");
+  lua_pushvalue(L, -2);
+  lua_setiuservalue(L, 2, 1);
+  hx_join *joined = hx_join_new(hxl_runtime(L), members, count, any);
+  set_pointer(L, future, joined ? &joined->future : NULL);
+  hx_runtime_tick(joined->future.runtime);
+  lua_settop(L, 2);
+  return 1;
+}
+
+static int all(lua_State *L) {
+  return join(L, false);
+}
+
+static int any(lua_State *L) {
+  return join(L, true);
+}
+
+void hxl_open_future(lua_State *L) {
+  static const luaL_Reg methods[] = {{"await", hxl_future_await},
+                                     {"ready", ready},
+                                     {"next", hxl_future_next},
+                                     {"duration", duration},
+                                     {NULL, NULL}};
+  static const luaL_Reg fields[] = {{"source_read", get_source_read}, {NULL, NULL}};
+  static const luaL_Reg metamethods[] = {{"__gc", collect}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"promise", promise}, {"failed", failed}, {"timer", timer},
+                                       {"all", all},         {"any", any},       {NULL, NULL}};
+  static const hxl_class class = {.id = HXL_FUTURE,
+                                  .name = "future",
+                                  .size = sizeof(hxl_future),
+                                  .user_values = 1,
+                                  .methods = methods,
+                                  .metamethods = metamethods,
+                                  .fields = fields,
+                                  .describe = describe,
+                                  .release = release,
+                                  .close = close_future};
+  hxl_define(L, &class);
+  luaL_setfuncs(L, functions, 0);
+}

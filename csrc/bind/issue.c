@@ -1,0 +1,82 @@
+// Keeping memory bounded while a script issues operations, and finding room when there is none.
+#include "bind/issue.h"
+
+#include "base/sizes.h"
+#include "bind/task.h"
+
+enum { MOST_PENDING = 4096 };
+#define MOST_ORPHANED HX_GIB
+#define LEAST_SLACK (256 * HX_MIB)
+
+// Lua sees a few bytes where a buffer holds gigabytes, so these set the pace of full collections.
+// The slack grows with the Lua heap, because that is what a collection costs.
+static void collect_if_due(lua_State *L, hxl_state *state) {
+  const hx_runtime *runtime = state->runtime;
+  if (runtime->owned_bytes < state->owned_low) state->owned_low = runtime->owned_bytes;
+  size_t grown = runtime->owned_bytes - state->owned_low;
+  if (grown < hx_max(state->owned_low, LEAST_SLACK) || lua_gc(L, LUA_GCISRUNNING) != 1 ||
+      grown < 4 * HX_KIB * (size_t)lua_gc(L, LUA_GCCOUNT))
+    return;
+  lua_gc(L, LUA_GCCOLLECT);
+  state->owned_low = runtime->owned_bytes;
+}
+
+static bool is_ahead(const hxl_state *state, size_t most_pending) {
+  const hx_runtime *runtime = state->runtime;
+  return runtime->pending > state->stuck_ops + most_pending ||
+         runtime->orphan_bytes > state->stuck_bytes + MOST_ORPHANED;
+}
+
+// Operations that wait for the script itself do not count: no amount of waiting ends them.
+static void let_devices_catch_up(lua_State *L, hxl_state *state) {
+  hx_runtime *runtime = state->runtime;
+  state->stuck_ops = hx_min(state->stuck_ops, runtime->pending);
+  state->stuck_bytes = hx_min(state->stuck_bytes, runtime->orphan_bytes);
+  if (!is_ahead(state, MOST_PENDING)) return;
+  while (runtime->running > 0 && is_ahead(state, MOST_PENDING * 3 / 4)) hxl_turn(L, HX_NEVER);
+  if (runtime->running > 0) return;
+  state->stuck_ops = runtime->pending;
+  state->stuck_bytes = runtime->orphan_bytes;
+}
+
+void hxl_prepare(lua_State *L) {
+  hx_runtime *runtime = hxl_runtime(L);
+  hxl_state *state = hxl_state_of(L);
+  collect_if_due(L, state);
+  let_devices_catch_up(L, state);
+  runtime->site = hxl_site(L);
+  runtime->shortage.device = NULL;
+}
+
+hxl_future *hxl_begin(lua_State *L, int (*push_results)(lua_State *, int)) {
+  hxl_prepare(L);
+  return hxl_new_future(L, push_results);
+}
+
+static void wait_for_orphans(lua_State *L, hx_runtime *runtime) {
+  hx_runtime_drain(runtime);
+  while (runtime->orphan_bytes > 0 && runtime->running > 0) hxl_turn(L, HX_NEVER);
+}
+
+bool hxl_retry(lua_State *L, hxl_attempt *attempt, hx_error *error) {
+  enum { COLLECT, EVICT_SOME, EVICT_ALL, GIVE_UP };
+  hx_runtime *runtime = hxl_runtime(L);
+  hx_shortage shortage = runtime->shortage;
+  runtime->shortage.device = NULL;
+  if (!error || error->code != HX_E_OUT_OF_MEMORY || !shortage.device ||
+      attempt->number == GIVE_UP) {
+    hx_runtime_tick(runtime);
+    hxl_must(L, error);
+    return false;
+  }
+  hx_error_release(error);
+  hx_site site = runtime->site;
+  int remedy = attempt->number++;
+  if (remedy == COLLECT)
+    lua_gc(L, LUA_GCCOLLECT);
+  else
+    hx_device_evict(shortage.device, remedy == EVICT_SOME ? shortage.size : SIZE_MAX - 1);
+  wait_for_orphans(L, runtime);
+  runtime->site = site;
+  return true;
+}

@@ -1,0 +1,147 @@
+// k(range, ...): the range, the device, and the arguments.
+#include "base/sizes.h"
+#include "bind/kernel.h"
+
+enum { KERNEL = 1, RANGE, FIRST_ARGUMENT };
+
+typedef struct {
+  hx_grid grid;
+  bool counts_blocks; // it was given as `grid`
+  hxl_options options;
+  hx_device *device; // of the option, whose userdata is on the stack
+} range;
+
+static void read_blocks(lua_State *L, range *range) {
+  hx_grid *grid = &range->grid;
+  size_t block[] = {1, 1, 1}, blocks[] = {1, 1, 1};
+  unsigned block_dimensions = hxl_sizes_option(L, &range->options, "block", block);
+  unsigned grid_dimensions = hxl_sizes_option(L, &range->options, "grid", blocks);
+  if (grid_dimensions > 0) {
+    luaL_argcheck(L, grid->dimensions == 0, RANGE, "give either the work-items or 'grid'");
+    luaL_argcheck(L, block_dimensions > 0, RANGE, "'grid' needs 'block'");
+    range->counts_blocks = true;
+    grid->dimensions = (unsigned)hx_max(grid_dimensions, block_dimensions);
+  }
+  for (unsigned i = 0; i < 3 && block_dimensions > 0; i++) {
+    luaL_argcheck(L, block[i] > 0, RANGE, "block: zero is out of range");
+    grid->block[i] = block[i];
+    if (range->counts_blocks && __builtin_mul_overflow(blocks[i], block[i], &grid->items[i]))
+      grid->items[i] = SIZE_MAX;
+  }
+}
+
+static void read_range(lua_State *L, range *range) {
+  static const char *const keys[] = {HXL_COMMON_KEYS, "block",  "grid", "offset",
+                                     "shared",        "device", NULL};
+  hx_grid *grid = &range->grid;
+  grid->dimensions = hxl_read_sizes(L, RANGE, RANGE, "range", grid->items);
+  if (!lua_istable(L, RANGE)) return;
+  range->options = hxl_read_options(L, RANGE, keys, 3);
+  read_blocks(L, range);
+  luaL_argcheck(L, grid->dimensions > 0, RANGE, "range: the number of work-items is missing");
+  hxl_sizes_option(L, &range->options, "offset", grid->offset);
+  grid->shared = hxl_size_option(L, &range->options, "shared", 0);
+  if (hxl_push_option(L, &range->options, "device"))
+    range->device =
+        ((hxl_object *)hxl_check_option(L, &range->options, "device", HXL_DEVICE))->pointer;
+}
+
+hx_device *hxl_device_among(lua_State *L, int first, int count) {
+  for (int index = first; index < first + count; index++) {
+    const hxl_object *object = hxl_to_object(L, index);
+    bool has_buffer = object && object->pointer &&
+                      (object->class_id == HXL_BUFFER || object->class_id == HXL_VARIABLE);
+    hx_device *device = has_buffer ? ((const hx_buffer *)object->pointer)->device : NULL;
+    if (device) return device;
+  }
+  return NULL;
+}
+
+static hx_device *choose(lua_State *L, hx_device *asked, const hx_queue *queue, hx_device *own,
+                         int first, int count) {
+  if (asked && queue && queue->device != asked)
+    luaL_error(L, "the queue is on device %s, but the launch is on %s", queue->device->id,
+               asked->id);
+  hx_device *device = asked ? asked : queue ? queue->device : own;
+  if (!device) device = hxl_device_among(L, first, count);
+  return device ? device : hxl_default_device(L);
+}
+
+static void *optional_field(lua_State *L, const char *key, hxl_class_id id) {
+  if (!lua_istable(L, 1) || lua_getfield(L, 1, key) == LUA_TNIL) return NULL;
+  return ((hxl_object *)hxl_check_option(L, &(hxl_options){.index = 1}, key, id))->pointer;
+}
+
+int hxl_choose_device(lua_State *L) {
+  int count = lua_gettop(L) - 1;
+  hx_device *asked = optional_field(L, "device", HXL_DEVICE);
+  hxl_push_device(L, choose(L, asked, optional_field(L, "queue", HXL_QUEUE), NULL, 2, count));
+  return 1;
+}
+
+// Appends the values of set_arg to the stack, and returns how many it appended.
+static int push_presets(lua_State *L) {
+  if (lua_getiuservalue(L, KERNEL, HXL_PRESET_ARGUMENTS) == LUA_TNIL) {
+    lua_pop(L, 1);
+    return 0;
+  }
+  int table = lua_gettop(L), count = 0;
+  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
+    if (lua_tointeger(L, -2) > count) count = (int)lua_tointeger(L, -2);
+  luaL_checkstack(L, count + LUA_MINSTACK, NULL);
+  for (int i = 1; i <= count; i++) lua_rawgeti(L, table, i);
+  lua_remove(L, table);
+  return count;
+}
+
+static void check_count(lua_State *L, const hx_kernel *kernel, size_t count) {
+  if (count < kernel->param_count) hxl_refuse_argument(L, kernel, count, "value expected");
+  if (count > kernel->param_count)
+    hxl_raise(L,
+              hx_error_new(HX_E_ARGUMENT,
+                           "bad argument #%zu to '%s' (too many arguments: %zu expected, got %zu)",
+                           kernel->param_count + 2, kernel->name, kernel->param_count, count));
+}
+
+static void read_arguments(lua_State *L, hxl_arguments *arguments, bool values) {
+  const hx_kernel *kernel = arguments->kernel;
+  for (size_t i = 0; i < kernel->param_count; i++)
+    if ((kernel->params[i].kind == HX_PARAM_VALUE) == values)
+      hxl_read_argument(L, FIRST_ARGUMENT + (int)i, i, arguments);
+}
+
+int hxl_launch(lua_State *L) {
+  const hxl_kernel *handle = hxl_check(L, KERNEL, HXL_KERNEL);
+  luaL_checkany(L, RANGE);
+  int count = lua_gettop(L) - RANGE;
+  if (count == 0) count = push_presets(L);
+  hxl_future *future = hxl_begin(L, NULL);
+  range range = {.grid.items = {1, 1, 1}};
+  read_range(L, &range);
+
+  const hx_queue *queue = hxl_resolve(L, &range.options)->queue;
+  hx_device *own = handle->program.object.pointer ? handle->program.device : NULL;
+  hx_kernel *kernel =
+      hxl_load_kernel(L, KERNEL, choose(L, range.device, queue, own, FIRST_ARGUMENT, count));
+  // Until the launch holds the build, the future does: Lua code may yet close the handle.
+  future->kept = hx_future_retain(&kernel->build->future);
+  check_count(L, kernel, (size_t)count);
+  luaL_argcheck(L, !range.counts_blocks || kernel->build->image.language == HX_CUDA_CPP, RANGE,
+                "'grid' is for CUDA C++ only");
+
+  hxl_arguments arguments;
+  arguments.kernel = kernel;
+  arguments.push_results = NULL;
+  arguments.value_bytes = 0;
+  read_arguments(L, &arguments, true);
+  hxl_attempt attempt = {0};
+  do read_arguments(L, &arguments, false);
+  while (hxl_retry(L, &attempt,
+                   hx_launch(kernel, &range.grid, arguments.list, (size_t)count,
+                             hxl_resolve(L, &range.options), hxl_slot(future))));
+  hx_future_release(future->kept);
+  future->kept = NULL;
+  future->push_results = arguments.push_results;
+  lua_settop(L, FIRST_ARGUMENT + count);
+  return 1;
+}

@@ -1,0 +1,226 @@
+// The userdata of all classes: making, checking, indexing, printing and closing them.
+#include <string.h>
+
+#include "bind/bind.h"
+
+const char hxl_state_key = 0;
+static const char known_key = 0;
+
+hxl_state *hxl_state_of(lua_State *L) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &hxl_state_key);
+  hxl_state *state = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return state;
+}
+
+hx_runtime *hxl_runtime(lua_State *L) {
+  hx_runtime *runtime = hxl_state_of(L)->runtime;
+  if (!runtime) luaL_error(L, "attempt to use hpxcl after its state has closed");
+  return runtime;
+}
+
+void *hxl_new(lua_State *L, hxl_class_id id) {
+  hxl_state *state = hxl_state_of(L);
+  const hxl_class *class = state->classes[id].class;
+  size_t size = class->size ? class->size : sizeof(hxl_object);
+  hxl_object *object = memset(lua_newuserdatauv(L, size, class->user_values), 0, size);
+  object->class_id = id;
+  lua_rawgeti(L, LUA_REGISTRYINDEX, state->classes[id].reference);
+  lua_setmetatable(L, -2);
+  return object;
+}
+
+hxl_object *hxl_to_object(lua_State *L, int index) {
+  hxl_object *object = lua_touserdata(L, index);
+  if (!object || lua_rawlen(L, index) < sizeof *object || !lua_getmetatable(L, index)) return NULL;
+  const void *metatable = lua_topointer(L, -1);
+  lua_pop(L, 1);
+  const hxl_state *state = hxl_state_of(L);
+  for (int id = 0; id < HXL_CLASS_COUNT; id++)
+    if (state->classes[id].metatable == metatable) return object;
+  return NULL;
+}
+
+void *hxl_test(lua_State *L, int index, hxl_class_id id) {
+  hxl_object *object = hxl_to_object(L, index);
+  return object && object->class_id == id ? object : NULL;
+}
+
+static const hxl_class *class_of(lua_State *L, hxl_class_id id) {
+  return hxl_state_of(L)->classes[id].class;
+}
+
+void *hxl_check(lua_State *L, int index, hxl_class_id id) {
+  hxl_object *object = hxl_test(L, index, id);
+  if (!object)
+    luaL_typeerror(L, index, class_of(L, id)->name);
+  else if (!object->pointer)
+    luaL_error(L, "attempt to use a closed %s", class_of(L, id)->name);
+  return object;
+}
+
+static hxl_object *check_object(lua_State *L) {
+  hxl_object *object = hxl_to_object(L, 1);
+  if (!object) luaL_typeerror(L, 1, "hpxcl object");
+  return object;
+}
+
+void hxl_release(lua_State *L, hxl_object *object) {
+  if (!object->pointer) return;
+  const hxl_class *class = class_of(L, object->class_id);
+  if (class->release) class->release(object);
+  object->pointer = NULL;
+}
+
+static int collect(lua_State *L) {
+  hxl_release(L, check_object(L));
+  return 0;
+}
+
+static int close_object(lua_State *L) {
+  hxl_object *object = check_object(L);
+  lua_CFunction close = class_of(L, object->class_id)->close;
+  lua_settop(L, 1);
+  return close && object->pointer ? close(L) : collect(L);
+}
+
+static int to_string(lua_State *L) {
+  hxl_object *object = check_object(L);
+  const hxl_class *class = class_of(L, object->class_id);
+  if (!object->pointer)
+    lua_pushfstring(L, "hpxcl.%s (closed)", class->name);
+  else if (class->describe)
+    return class->describe(L);
+  else
+    lua_pushfstring(L, "hpxcl.%s: %p", class->name, (void *)object);
+  return 1;
+}
+
+#define METHODS lua_upvalueindex(1)
+#define GETTERS lua_upvalueindex(2)
+
+static void append_keys(lua_State *L, int table) {
+  for (lua_pushnil(L); lua_next(L, table);) {
+    lua_copy(L, -2, -1);
+    lua_rawseti(L, -3, (lua_Integer)lua_rawlen(L, -3) + 1);
+  }
+}
+
+// Only a near miss raises, so that code which probes for a field still can.
+int hxl_index(lua_State *L) {
+  lua_settop(L, 2);
+  lua_pushvalue(L, 2);
+  if (lua_rawget(L, METHODS) != LUA_TNIL) return 1;
+  lua_pushvalue(L, 2);
+  if (lua_rawget(L, GETTERS) != LUA_TNIL) {
+    lua_CFunction get = lua_tocfunction(L, -1);
+    lua_settop(L, 1);
+    return get(L);
+  }
+  if (lua_type(L, 2) != LUA_TSTRING) return 1;
+  lua_newtable(L);
+  append_keys(L, METHODS);
+  append_keys(L, GETTERS);
+  const char *key = lua_tostring(L, 2), *suggestion = hxl_push_suggestion(L, key, -1);
+  if (!*suggestion) return 0;
+  return luaL_error(L, "a %s has no method or field '%s'%s",
+                    class_of(L, check_object(L)->class_id)->name, key, suggestion);
+}
+
+int hxl_newindex(lua_State *L) {
+  const char *name = class_of(L, check_object(L)->class_id)->name;
+  return luaL_error(L, "cannot set field '%s' of a %s", luaL_tolstring(L, 2, NULL), name);
+}
+
+// Sets core[group][name] to the value on top of the stack, which it pops.
+static void publish(lua_State *L, int core, const char *group, const char *name) {
+  luaL_getsubtable(L, core, group);
+  lua_insert(L, -2);
+  lua_setfield(L, -2, name);
+  lua_pop(L, 1);
+}
+
+void hxl_define(lua_State *L, const hxl_class *class) {
+  static const luaL_Reg common[] = {{"__index", hxl_index},    {"__newindex", hxl_newindex},
+                                    {"__gc", collect},         {"__close", close_object},
+                                    {"__tostring", to_string}, {NULL, NULL}};
+  int core = lua_gettop(L), metatable = core + 1, methods = core + 2, getters = core + 3;
+  for (int i = 0; i < 3; i++) lua_newtable(L);
+  if (class->fields) luaL_setfuncs(L, class->fields, 0);
+  lua_pushvalue(L, methods);
+  lua_pushcfunction(L, close_object);
+  lua_setfield(L, -2, "close");
+  if (class->methods) luaL_setfuncs(L, class->methods, 0);
+  publish(L, core, "methods", class->name);
+  lua_newtable(L);
+  append_keys(L, getters);
+  publish(L, core, "fields", class->name);
+
+  const luaL_Reg *lists[] = {common, class->metamethods};
+  for (size_t i = 0; i < HX_COUNT(lists) && lists[i]; i++) {
+    for (int slot = metatable; slot <= getters; slot++) lua_pushvalue(L, slot);
+    luaL_setfuncs(L, lists[i], 2);
+    lua_pop(L, 1);
+  }
+  lua_settop(L, metatable);
+  lua_pushfstring(L, "hpxcl.%s", class->name);
+  lua_setfield(L, metatable, "__name");
+
+  hxl_state *state = hxl_state_of(L);
+  state->classes[class->id].class = class;
+  state->classes[class->id].metatable = lua_topointer(L, metatable);
+  state->classes[class->id].reference = luaL_ref(L, LUA_REGISTRYINDEX);
+}
+
+static void release_anchor(void *state, int reference) {
+  luaL_unref(((hxl_state *)state)->spare, LUA_REGISTRYINDEX, reference);
+}
+
+hx_anchor hxl_anchor(lua_State *L) {
+  return (hx_anchor){release_anchor, hxl_state_of(L), luaL_ref(L, LUA_REGISTRYINDEX)};
+}
+
+bool hxl_push_known(lua_State *L, const void *pointer) {
+  int top = lua_gettop(L);
+  bool known = lua_rawgetp(L, LUA_REGISTRYINDEX, &known_key) != LUA_TNIL &&
+               lua_rawgetp(L, -1, pointer) != LUA_TNIL &&
+               ((hxl_object *)lua_touserdata(L, -1))->pointer == pointer;
+  if (known) lua_replace(L, top + 1);
+  lua_settop(L, top + known);
+  return known;
+}
+
+void hxl_remember(lua_State *L, const void *pointer) {
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &known_key) == LUA_TNIL) {
+    lua_pop(L, 1);
+    lua_newtable(L);
+    hxl_set_string(L, "__mode", "v");
+    lua_pushvalue(L, -1);
+    lua_setmetatable(L, -2);
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &known_key);
+  }
+  lua_pushvalue(L, -2);
+  lua_rawsetp(L, -2, pointer);
+  lua_pop(L, 1);
+}
+
+void hxl_set_integer(lua_State *L, const char *key, uint64_t value) {
+  lua_pushinteger(L, (lua_Integer)value);
+  lua_setfield(L, -2, key);
+}
+
+void hxl_set_string(lua_State *L, const char *key, const char *value) {
+  lua_pushstring(L, value);
+  lua_setfield(L, -2, key);
+}
+
+void hxl_set_boolean(lua_State *L, const char *key, bool value) {
+  lua_pushboolean(L, value);
+  lua_setfield(L, -2, key);
+}
+
+int hxl_do_nothing(lua_State *L) {
+  (void)L;
+  return 0;
+}

@@ -1,0 +1,197 @@
+// Reading options tables and other arguments.
+#include <string.h>
+
+#include "bind/issue.h"
+#include "bind/task.h"
+
+enum { MOST_FUTURES = 1 << 24 };
+
+const char *hxl_type_name(lua_State *L, int index) {
+  index = lua_absindex(L, index);
+  if (luaL_getmetafield(L, index, "__name") == LUA_TSTRING) return lua_tostring(L, -1);
+  return luaL_typename(L, index);
+}
+
+const char *hxl_check_text(lua_State *L, int index) {
+  size_t size;
+  luaL_checktype(L, index, LUA_TSTRING);
+  const char *text = lua_tolstring(L, index, &size);
+  luaL_argcheck(L, strlen(text) == size, index, "string contains zeros");
+  return text;
+}
+
+double hxl_check_seconds(lua_State *L, int index) {
+  double seconds = luaL_checknumber(L, index);
+  luaL_argcheck(L, seconds >= 0, index, "seconds must not be negative or NaN");
+  return seconds;
+}
+
+size_t hxl_to_size(lua_State *L, int index, int argument, const char *what) {
+  if (lua_type(L, index) != LUA_TNUMBER)
+    luaL_argerror(L, argument,
+                  lua_pushfstring(L, "%s: number expected, got %s", what, hxl_type_name(L, index)));
+  int is_integer;
+  lua_Integer size = lua_tointegerx(L, index, &is_integer);
+  if (!is_integer || size < 0)
+    luaL_argerror(L, argument,
+                  lua_pushfstring(L, "%s: %s", what,
+                                  is_integer ? "negative number is out of range"
+                                             : "number has no integer representation"));
+  return (size_t)size;
+}
+
+static int find_key(const char *const *keys, const char *key) {
+  for (int i = 0; keys[i]; i++)
+    if (keys[i][0] == key[0] && strcmp(keys[i], key) == 0) return i;
+  return -1;
+}
+
+// The key is on top of the stack.
+static void refuse_key(lua_State *L, int index, const char *const *keys) {
+  const char *key = luaL_tolstring(L, -1, NULL);
+  lua_newtable(L);
+  for (int i = 0; keys[i]; i++) {
+    lua_pushstring(L, keys[i]);
+    lua_rawseti(L, -2, i + 1);
+  }
+  const char *suggestion = hxl_push_suggestion(L, key, -1);
+  luaL_argerror(L, index, lua_pushfstring(L, "unknown option '%s'%s", key, suggestion));
+}
+
+static unsigned present_keys(lua_State *L, int index, const char *const *keys, int positions) {
+  if (lua_isnoneornil(L, index)) return 0;
+  luaL_checktype(L, index, LUA_TTABLE);
+  unsigned present = 0;
+  for (lua_pushnil(L); lua_next(L, index);) {
+    lua_pop(L, 1);
+    if (lua_isinteger(L, -1) && lua_tointeger(L, -1) >= 1 && lua_tointeger(L, -1) <= positions)
+      continue;
+    int found = lua_type(L, -1) == LUA_TSTRING ? find_key(keys, lua_tostring(L, -1)) : -1;
+    if (found < 0)
+      refuse_key(L, index, keys);
+    else
+      present |= 1U << found;
+  }
+  if (!lua_getmetatable(L, index)) return present;
+  lua_pop(L, 1);
+  return ~0U;
+}
+
+bool hxl_check_keys(lua_State *L, int index, const char *const *keys) {
+  present_keys(L, lua_absindex(L, index), keys, 0);
+  return lua_istable(L, index);
+}
+
+bool hxl_push_option(lua_State *L, const hxl_options *options, const char *key) {
+  if (!options->present || !(options->present >> find_key(options->keys, key) & 1)) return false;
+  if (lua_getfield(L, options->index, key) != LUA_TNIL) return true;
+  lua_pop(L, 1);
+  return false;
+}
+
+static void refuse_option(lua_State *L, const hxl_options *options, const char *key,
+                          const char *expected) {
+  luaL_argerror(L, options->index,
+                lua_pushfstring(L, "%s: %s expected, got %s", key, expected, hxl_type_name(L, -1)));
+}
+
+size_t hxl_size_option(lua_State *L, const hxl_options *options, const char *key,
+                       size_t otherwise) {
+  if (!hxl_push_option(L, options, key)) return otherwise;
+  size_t size = hxl_to_size(L, -1, options->index, key);
+  lua_pop(L, 1);
+  return size;
+}
+
+unsigned hxl_read_sizes(lua_State *L, int index, int argument, const char *what, size_t sizes[3]) {
+  if (!lua_istable(L, index)) {
+    sizes[0] = hxl_to_size(L, index, argument, what);
+    return 1;
+  }
+  index = lua_absindex(L, index);
+  unsigned count = 0;
+  for (unsigned i = 0; i < 3; lua_pop(L, 1), i++) {
+    if (lua_geti(L, index, i + 1) == LUA_TNIL) continue;
+    sizes[i] = hxl_to_size(L, -1, argument, what);
+    count = i + 1;
+  }
+  return count;
+}
+
+unsigned hxl_sizes_option(lua_State *L, const hxl_options *options, const char *key,
+                          size_t sizes[3]) {
+  if (!hxl_push_option(L, options, key)) return 0;
+  unsigned count = hxl_read_sizes(L, -1, options->index, key, sizes);
+  if (lua_istable(L, -1))
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+      if (!lua_isinteger(L, -2) || lua_tointeger(L, -2) < 1 || lua_tointeger(L, -2) > 3)
+        luaL_argerror(L, options->index,
+                      lua_pushfstring(L, "%s: a list of at most 3 numbers expected", key));
+  lua_pop(L, 1);
+  return count;
+}
+
+bool hxl_boolean_option(lua_State *L, const hxl_options *options, const char *key, bool otherwise) {
+  if (!hxl_push_option(L, options, key)) return otherwise;
+  if (!lua_isboolean(L, -1)) refuse_option(L, options, key, "boolean");
+  bool value = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return value;
+}
+
+void *hxl_check_option(lua_State *L, const hxl_options *options, const char *key, hxl_class_id id) {
+  if (!hxl_test(L, -1, id))
+    refuse_option(L, options, key, hxl_state_of(L)->classes[id].class->name);
+  return hxl_check(L, -1, id);
+}
+
+hx_future **hxl_push_future_list(lua_State *L, int index, int argument, const char *prefix,
+                                 size_t *count) {
+  index = lua_absindex(L, index);
+  lua_Integer length = luaL_len(L, index);
+  if (length < 0 || length > MOST_FUTURES)
+    hxl_raise(L, hx_error_new(HX_E_LIMIT, "a list has at most %d futures", MOST_FUTURES));
+  lua_newtable(L);
+  for (lua_Integer i = 1; i <= length; i++) {
+    lua_geti(L, index, i);
+    if (!hxl_test(L, -1, HXL_FUTURE))
+      luaL_argerror(L, argument,
+                    lua_pushfstring(L, "%sfuture expected at index %I, got %s", prefix, i,
+                                    hxl_type_name(L, -1)));
+    lua_rawseti(L, -2, i);
+  }
+  hx_future **futures = lua_newuserdatauv(L, (size_t)length * sizeof(hx_future *), 0);
+  for (lua_Integer i = 0; i < length; lua_pop(L, 1), i++) {
+    lua_rawgeti(L, -2, i + 1);
+    futures[i] = hxl_keep_future(L, -1);
+  }
+  *count = (size_t)length;
+  return futures;
+}
+
+hxl_options hxl_read_options(lua_State *L, int index, const char *const *keys, int positions) {
+  hxl_options options = {index, keys, present_keys(L, index, keys, positions), 0, NULL, {0}};
+  if (!options.present || find_key(keys, "after") < 0) return options;
+  options.core.timed = hxl_boolean_option(L, &options, "timed", false);
+  if (hxl_push_option(L, &options, "queue")) {
+    hxl_check_option(L, &options, "queue", HXL_QUEUE);
+    options.queue = lua_gettop(L);
+  }
+  if (!hxl_push_option(L, &options, "after")) return options;
+  if (lua_istable(L, -1)) {
+    options.core.after = hxl_push_future_list(L, -1, index, "after: ", &options.core.after_count);
+  } else {
+    hxl_check_option(L, &options, "after", HXL_FUTURE);
+    options.only_after = hxl_keep_future(L, -1);
+  }
+  return options;
+}
+
+const hx_options *hxl_resolve(lua_State *L, hxl_options *options) {
+  if (options->only_after) {
+    options->core.after = &options->only_after;
+    options->core.after_count = 1;
+  }
+  if (options->queue) options->core.queue = hxl_check_pointer(L, options->queue, HXL_QUEUE);
+  return &options->core;
+}

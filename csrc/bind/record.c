@@ -1,0 +1,57 @@
+// hpxcl.record, and the recordings that it makes.
+#include "core/record.h"
+#include "bind/issue.h"
+
+// lua_pcall has no continuation here, so a yield inside the function raises.
+static int record(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  lua_settop(L, 1);
+  hxl_object *object = hxl_new(L, HXL_RECORDING);
+  hx_runtime *runtime = hxl_runtime(L);
+  lua_pushvalue(L, 1);
+  hxl_must(L, hx_record_begin(runtime));
+  if (lua_pcall(L, 0, 0, 0) != LUA_OK) {
+    hx_error_release(hx_record_end(runtime, NULL));
+    return lua_error(L);
+  }
+  hxl_must(L, hx_record_end(runtime, (hx_recording **)&object->pointer));
+  return 1;
+}
+
+static int replay(lua_State *L) {
+  static const char *const keys[] = {HXL_COMMON_KEYS, NULL};
+  hxl_check(L, 1, HXL_RECORDING);
+  lua_settop(L, 2);
+  hxl_future *future = hxl_begin(L, NULL);
+  hxl_options options = hxl_read_options(L, 2, keys, 0);
+  hxl_attempt attempt = {0};
+  while (hxl_retry(L, &attempt,
+                   hx_replay(hxl_check_pointer(L, 1, HXL_RECORDING), hxl_resolve(L, &options),
+                             hxl_slot(future))))
+    continue;
+  lua_settop(L, 3);
+  return 1;
+}
+
+static int describe(lua_State *L) {
+  const hx_recording *recording = hxl_check_pointer(L, 1, HXL_RECORDING);
+  lua_pushfstring(L, "hpxcl.recording of %I operations on %s", (lua_Integer)recording->step_count,
+                  recording->device->id);
+  return 1;
+}
+
+static void release(hxl_object *object) {
+  hx_recording_release(object->pointer);
+}
+
+void hxl_open_record(lua_State *L) {
+  static const luaL_Reg metamethods[] = {{"__call", replay}, {NULL, NULL}};
+  static const hxl_class class = {.id = HXL_RECORDING,
+                                  .name = "recording",
+                                  .metamethods = metamethods,
+                                  .describe = describe,
+                                  .release = release};
+  hxl_define(L, &class);
+  lua_pushcfunction(L, record);
+  lua_setfield(L, -2, "record");
+}

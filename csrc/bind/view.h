@@ -1,0 +1,74 @@
+// What the files about buffers, arrays and variables share.
+#pragma once
+
+#include "bind/issue.h"
+
+// view.c
+
+// Pushes a new object of that class, on `device` or, for NULL, an array.
+hxl_view *hxl_push_view(lua_State *L, hxl_class_id id, hx_device *device, hx_type *type,
+                        size_t count, bool zero);
+// Pushes the table, string, buffer, array or variable at `index` as an object of that type.
+// Returns its stack index.
+int hxl_push_data(lua_State *L, int index, hx_type *type);
+// Frees what hxl_push_data made, if it made anything.
+void hxl_drop_data(lua_State *L, int index, int data);
+void hxl_check_same_type(lua_State *L, int index, const hx_type *type, int argument);
+// `count` elements from `offset` of the object at `index`; else raises about `argument`.
+hx_span hxl_check_part(lua_State *L, int index, size_t offset, size_t count, int argument);
+
+// Pushes "f32[3] on cuda:0", or the like.
+const char *hxl_push_summary(lua_State *L, const hxl_view *view);
+int hxl_view_length(lua_State *L);
+int hxl_view_collect(lua_State *L);
+void hxl_view_release(hxl_object *object);
+int hxl_get_type(lua_State *L);
+int hxl_get_nbytes(lua_State *L);
+int hxl_get_device(lua_State *L);
+
+// buffer.c and variable.c
+
+int hxl_device_buffer(lua_State *L);
+int hxl_device_variable(lua_State *L);
+
+// copy.c: methods, and what they are made of. Objects are given by their stack indices.
+
+typedef struct hxl_part {
+  int index;
+  size_t offset;
+} hxl_part;
+
+// Issues a copy of `count` elements. The futures and the options may be NULL.
+void hxl_copy(lua_State *L, hxl_part to, hxl_part from, size_t count, hxl_options *options,
+              hxl_future *future, hxl_future *source_read);
+// Pushes a future whose user value is a new array, which it fills. `options_index` may be zero.
+void hxl_push_download(lua_State *L, hxl_part from, size_t count, int options_index,
+                       int (*push_results)(lua_State *, int));
+// Pushes the future of filling `count` elements with the value at `value`.
+void hxl_push_fill(lua_State *L, hxl_part to, size_t count, int value, int options_index);
+// Pushes the option `into` and returns true, unless it is absent.
+bool hxl_push_into(lua_State *L, const hxl_options *options, const hx_type *type);
+// Checks (source, destination, options), and pushes the future of a send as the fourth value.
+hxl_future *hxl_begin_send(lua_State *L, hxl_future **source_read);
+int hxl_write(lua_State *L);
+int hxl_read(lua_State *L);
+int hxl_fill(lua_State *L);
+int hxl_send(lua_State *L);
+
+// rect.c
+
+int hxl_write_rect(lua_State *L);
+int hxl_read_rect(lua_State *L);
+int hxl_send_rect(lua_State *L);
+
+// contents.c: the calls that wait. The object is the first argument.
+
+int hxl_get_element(lua_State *L, size_t offset);
+int hxl_set_element(lua_State *L, size_t offset, int value);
+// A push_results for hxl_push_download.
+int hxl_push_first_element(lua_State *L, int index);
+// Pushes " {1, 2, 3}" with the first values if the host holds them, else "".
+const char *hxl_push_preview(lua_State *L, const hxl_view *view);
+int hxl_totable(lua_State *L);
+int hxl_bytes(lua_State *L);
+int hxl_pointer(lua_State *L);

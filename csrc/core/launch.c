@@ -1,0 +1,189 @@
+#include <string.h>
+
+#include "backend/backend.h"
+#include "base/sizes.h"
+#include "core/commit.h"
+
+#define MOST_ITEMS ((size_t)1 << 48)
+enum { VALUE_ALIGNMENT = 16 };
+
+static hx_error *check_block(const hx_kernel *kernel, hx_grid *grid) {
+  const hx_device_info *info = &kernel->build->device->info;
+  const size_t *required = kernel->required_block;
+  if (required[0] && !grid->block[0]) memcpy(grid->block, required, sizeof grid->block);
+  const size_t *block = grid->block;
+  if (!block[0] && !block[1] && !block[2]) return NULL;
+  if (required[0] && memcmp(block, required, sizeof grid->block) != 0)
+    return hx_error_new(HX_E_ARGUMENT, "kernel '%s' requires a block of {%zu, %zu, %zu}",
+                        kernel->name, required[0], required[1], required[2]);
+
+  size_t most[] = {info->max_block_x, info->max_block_y, info->max_block_z};
+  bool exact = kernel->build->image.language == HX_OPENCL_C;
+  for (unsigned i = 0; i < 3; i++) {
+    if (block[i] == 0 || block[i] > most[i])
+      return hx_error_new(HX_E_ARGUMENT, "block size %zu is out of range: the limit is %zu",
+                          block[i], most[i]);
+    if (exact && grid->items[i] % block[i] != 0)
+      return hx_error_new(HX_E_ARGUMENT, "a block of %zu does not divide a range of %zu", block[i],
+                          grid->items[i]);
+  }
+  size_t size = block[0] * block[1] * block[2];
+  size_t limit = kernel->max_block ? kernel->max_block : info->max_block;
+  if (size <= limit) return NULL;
+  return hx_error_new(HX_E_ARGUMENT, "a block of %zu is out of range: kernel '%s' allows %zu", size,
+                      kernel->name, limit);
+}
+
+static hx_error *check_grid(const hx_kernel *kernel, hx_grid *grid, size_t *total) {
+  if (grid->dimensions < 1 || grid->dimensions > 3)
+    return hx_error_new(HX_E_ARGUMENT, "a range has 1 to 3 dimensions");
+  bool is_cuda = kernel->build->image.language == HX_CUDA_CPP;
+  if (!is_cuda && grid->shared > 0)
+    return hx_error_new(HX_E_ARGUMENT, "'shared' is for CUDA C++; pass hpxcl.scratch instead");
+  *total = 1;
+  for (unsigned i = 0; i < 3; i++) {
+    if (i >= grid->dimensions && (grid->items[i] != 1 || grid->offset[i] != 0))
+      return hx_error_new(HX_E_ARGUMENT, "'offset' has more dimensions than the range");
+    if (is_cuda && grid->offset[i] != 0)
+      return hx_error_new(HX_E_ARGUMENT, "'offset' is not available for CUDA C++");
+    if (__builtin_mul_overflow(*total, grid->items[i], total) || *total > MOST_ITEMS ||
+        !hx_fits(grid->offset[i], grid->items[i], INT64_MAX))
+      return hx_error_new(HX_E_LIMIT, "a range has at most 2^48 work-items, below index 2^63");
+  }
+  return check_block(kernel, grid);
+}
+
+static bool suits(const hx_param *param, const hx_argument *argument) {
+  if (param->element == HX_OPAQUE) return false;
+  switch (argument->kind) {
+  case HX_ARG_VALUE: return param->kind == HX_PARAM_VALUE && argument->size == param->size;
+  case HX_ARG_SCRATCH: return param->kind == HX_PARAM_SCRATCH && argument->size > 0;
+  case HX_ARG_MEMORY:
+  case HX_ARG_REPORT: return param->kind == HX_PARAM_POINTER;
+  }
+  return false;
+}
+
+typedef struct {
+  size_t spans, value_bytes;
+  bool misaligned;
+} tally;
+
+// A float4 pointer cannot take a view that begins at the second float.
+static bool is_misaligned(const hx_param *param, const hx_argument *argument) {
+  if (argument->kind != HX_ARG_MEMORY || argument->span.size == 0) return false;
+  const hx_block *block = argument->span.buffer->block;
+  bool lent = block->borrowed && !block->device->backend->is_remote;
+  size_t address = argument->span.offset + (lent ? (uintptr_t)block->memory : 0);
+  return (address & (param->alignment - 1)) != 0;
+}
+
+static hx_error *check_arguments(const hx_kernel *kernel, const hx_argument *arguments,
+                                 size_t shared, tally *tally) {
+  const hx_device *device = kernel->build->device;
+  for (size_t i = 0; i < kernel->param_count; i++) {
+    const hx_argument *argument = &arguments[i];
+    if (!suits(&kernel->params[i], argument))
+      return hx_error_new(HX_E_ARGUMENT, "argument %zu does not suit kernel '%s'", i + 1,
+                          kernel->name);
+    if (argument->kind == HX_ARG_VALUE)
+      tally->value_bytes += hx_round_up(argument->size, VALUE_ALIGNMENT);
+    if (argument->kind == HX_ARG_SCRATCH && !hx_add_product(&shared, argument->size, 1))
+      shared = SIZE_MAX;
+    if (argument->kind != HX_ARG_MEMORY) continue;
+    const hx_device *home = argument->span.buffer->device;
+    if (home && home != device)
+      return hx_error_new(HX_E_ARGUMENT, "argument %zu is on %s, but kernel '%s' runs on %s", i + 1,
+                          home->id, kernel->name, device->id);
+    hx_error *error = hx_span_check(argument->span);
+    if (error) return error;
+    tally->spans++;
+    tally->misaligned |= is_misaligned(&kernel->params[i], argument);
+  }
+  if (shared <= device->info.shared_memory) return NULL;
+  return hx_error_new(HX_E_LIMIT, "%zu bytes of local memory are more than the %zu of %s", shared,
+                      (size_t)device->info.shared_memory, device->id);
+}
+
+// C cannot say that a pointer is only written, so generated kernels say it with a reserved name.
+static hx_mode mode_of(const hx_param *param) {
+  if (param->is_const) return HX_READ;
+  return param->name && strcmp(param->name, "hx_result") == 0 ? HX_WRITE : HX_READ_WRITE;
+}
+
+static hx_op *new_launch(hx_kernel *kernel, const hx_grid *grid, const hx_argument *arguments,
+                         tally tally) {
+  hx_device *device = kernel->build->device;
+  size_t list_size = kernel->param_count * sizeof(hx_arg);
+  hx_op *op =
+      hx_op_new(device->runtime, HX_OP_LAUNCH, device, tally.spans, list_size + tally.value_bytes);
+  if (!op) return NULL;
+  hx_future_retain(&kernel->build->future);
+  op->launch.kernel = kernel;
+  op->launch.grid = *grid;
+  op->launch.args = hx_op_extra(op);
+
+  char *value = (char *)op->launch.args + list_size;
+  for (size_t i = 0, access = 0; i < kernel->param_count; i++) {
+    hx_arg *arg = &op->launch.args[i];
+    *arg = (hx_arg){.kind = arguments[i].kind, .size = arguments[i].size};
+    if (arg->kind == HX_ARG_REPORT) op->reports = true;
+    if (arg->kind == HX_ARG_VALUE) {
+      arg->value = memcpy(value, arguments[i].value, arg->size);
+      value += hx_round_up(arg->size, VALUE_ALIGNMENT);
+    } else if (arg->kind == HX_ARG_MEMORY) {
+      // An empty view may lie past the last byte, where no driver can point.
+      hx_span span = arguments[i].span;
+      if (span.size == 0) span.offset = 0;
+      hx_op_use(op, access, span, device, mode_of(&kernel->params[i]));
+      arg->access = &op->accesses[access++];
+    }
+  }
+  return op;
+}
+
+static hx_error *launch_on_aligned_copies(hx_kernel *kernel, const hx_grid *grid,
+                                          const hx_argument *arguments, tally tally,
+                                          const hx_options *options, hx_future **future) {
+  hx_device *device = kernel->build->device;
+  size_t count = kernel->param_count;
+  hx_argument aligned[HX_MAX_PARAMS];
+  hx_buffer *copies[HX_MAX_PARAMS] = {0};
+  hx_error *error = NULL;
+  memcpy(aligned, arguments, count * sizeof *aligned);
+  for (size_t i = 0; i < count && !error; i++) {
+    if (!is_misaligned(&kernel->params[i], &arguments[i])) continue;
+    error = hx_buffer_new(device->runtime, device, arguments[i].span.size, false, &copies[i]);
+    if (error) break;
+    aligned[i].span = hx_buffer_span(copies[i]);
+    error = hx_copy(aligned[i].span, arguments[i].span, options, NULL, NULL);
+  }
+  hx_future *launch = NULL;
+  if (!error) error = hx_op_commit(new_launch(kernel, grid, aligned, tally), options, &launch);
+  for (size_t i = 0; i < count; i++) {
+    if (!error && copies[i] && !kernel->params[i].is_const)
+      error = hx_copy(arguments[i].span, aligned[i].span, options, NULL, NULL);
+    hx_buffer_release(copies[i]);
+  }
+  if (error)
+    hx_future_release(launch);
+  else
+    *future = launch;
+  return error;
+}
+
+hx_error *hx_launch(hx_kernel *kernel, const hx_grid *range, const hx_argument *arguments,
+                    size_t count, const hx_options *options, hx_future **future) {
+  if (count != kernel->param_count)
+    return hx_error_new(HX_E_ARGUMENT, "kernel '%s' takes %zu arguments, not %zu", kernel->name,
+                        kernel->param_count, count);
+  hx_grid grid = *range;
+  size_t items = 0;
+  tally tally = {0};
+  hx_error *error = check_grid(kernel, &grid, &items);
+  if (error || (error = check_arguments(kernel, arguments, grid.shared, &tally))) return error;
+  if (items == 0) return hx_commit_nothing(kernel->build->device->runtime, options, future);
+  if (tally.misaligned)
+    return launch_on_aligned_copies(kernel, &grid, arguments, tally, options, future);
+  return hx_op_commit(new_launch(kernel, &grid, arguments, tally), options, future);
+}

@@ -1,0 +1,290 @@
+#include "core/op.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/backend.h"
+#include "base/sizes.h"
+#include "core/access.h"
+#include "core/trace.h"
+
+static hx_future **source_read_of(hx_op *op) {
+  return op->kind == HX_OP_COPY    ? &op->copy.source_read
+         : op->kind == HX_OP_OWNED ? &op->owned.source_read
+                                   : NULL;
+}
+
+// A script may keep the future for long; it then holds nothing but its result.
+static void release_resources(hx_op *op) {
+  for (size_t i = 0; i < op->access_count; i++) hx_block_release(op->accesses[i].block);
+  if (op->edges != op->inline_edges) free(op->edges);
+  if (op->kind == HX_OP_LAUNCH && op->launch.kernel)
+    hx_future_release(&op->launch.kernel->build->future);
+  if (op->kind == HX_OP_REPLAY) hx_recording_release(op->recording);
+  if (source_read_of(op)) hx_future_release(*source_read_of(op));
+  hx_queue_release(op->queue);
+  hx_device_release(op->device);
+}
+
+static void destroy(hx_future *future) {
+  if (!future->finished) release_resources((hx_op *)future);
+  free(future);
+}
+
+hx_op *hx_op_new(hx_runtime *runtime, hx_op_kind kind, hx_device *device, size_t access_count,
+                 size_t extra) {
+  size_t head = sizeof(hx_op) + access_count * sizeof(hx_access);
+  hx_op *op = malloc(head + extra);
+  if (!op) return NULL;
+  memset(op, 0, head);
+  hx_future_init(&op->future, runtime, destroy);
+  op->future.is_op = true;
+  op->kind = kind;
+  op->device = device ? hx_device_retain(device) : NULL;
+  op->site = runtime->site;
+  op->access_count = access_count;
+  op->accesses = (hx_access *)(op + 1);
+  op->edges = op->inline_edges;
+  op->edge_capacity = HX_INLINE_EDGES;
+  hx_list_init(&op->native.link);
+  hx_list_init(&op->due);
+  return op;
+}
+
+void hx_op_set_access(hx_op *op, size_t index, hx_block *block, size_t offset, size_t size,
+                      hx_mode mode) {
+  hx_access *access = &op->accesses[index];
+  access->block = block ? hx_block_retain(block) : NULL;
+  access->offset = offset;
+  access->size = size;
+  access->mode = mode;
+  access->op = op;
+}
+
+// The failure of a predecessor is the cause of whatever else went wrong, so it takes precedence.
+static void inherit(hx_op *op, hx_error *error) {
+  if (!error || op->inherited) return;
+  hx_error_release(op->failure);
+  op->failure = hx_error_retain(error);
+  op->inherited = true;
+}
+
+static bool device_can_wait(const hx_op *op, const hx_future *future, const hx_block *through) {
+  const hx_op *from = (const hx_op *)future;
+  if (!future->is_op || from->kind == HX_OP_OWNED || op->kind == HX_OP_OWNED) return false;
+  if (through && through->device->backend->is_remote) return true;
+  if (from->device != op->device) return false;
+  // A back end may stage a host block at any time, so that has to be ready beforehand.
+  return !through || through->device == op->device ||
+         (op->device->shares_host && through->device == future->runtime->host);
+}
+
+static bool grow_edges(hx_op *op) {
+  hx_edge *edges = malloc(2 * op->edge_capacity * sizeof *edges);
+  if (!edges) return false;
+  memcpy(edges, op->edges, op->edge_count * sizeof *edges);
+  if (op->edges != op->inline_edges) free(op->edges);
+  op->edges = edges;
+  op->edge_capacity *= 2;
+  return true;
+}
+
+void hx_op_add_edge(hx_op *op, hx_future *from, hx_edge_kind kind, const hx_block *through) {
+  if (from->finished) {
+    if (kind == HX_EDGE_AFTER) inherit(op, from->error);
+    return;
+  }
+  bool native = device_can_wait(op, from, through);
+  size_t seen = from->is_op ? ((hx_op *)from)->seen_edge : SIZE_MAX;
+  if (seen < op->edge_count && op->edges[seen].from == from) {
+    op->edges[seen].native &= native;
+    if (kind > op->edges[seen].kind) op->edges[seen].kind = kind;
+    return;
+  }
+  if (op->edge_count == op->edge_capacity && !grow_edges(op)) {
+    inherit(op, hx_out_of_memory());
+    op->unordered = true;
+    return;
+  }
+  if (from->is_op) ((hx_op *)from)->seen_edge = op->edge_count;
+  op->edges[op->edge_count++] =
+      (hx_edge){.from = hx_future_retain(from), .to = op, .kind = kind, .native = native};
+}
+
+static void make_due(hx_op *op) {
+  if (hx_list_empty(&op->due)) hx_list_append(&op->future.runtime->due_ops, &op->due);
+}
+
+static void stop_holding(hx_edge *edge) {
+  if (!edge->holding) return;
+  edge->holding = false;
+  if (--edge->to->holds == 0) make_due(edge->to);
+}
+
+static void drop_edge(hx_edge *edge) {
+  hx_op *op = edge->to;
+  hx_list_remove(&edge->watcher.link);
+  hx_future_release(edge->from);
+  edge->from = NULL;
+  stop_holding(edge);
+  if (--op->unfinished == 0 && op->done) make_due(op);
+}
+
+static void predecessor_finished(hx_watcher *watcher, hx_future *from) {
+  hx_edge *edge = (hx_edge *)watcher;
+  if (edge->kind == HX_EDGE_AFTER) inherit(edge->to, from->error);
+  if (from->is_op && edge->to->timed && edge->to->kind != HX_OP_OWNED)
+    edge->to->clock = hx_max(edge->to->clock, ((hx_op *)from)->clock);
+  drop_edge(edge);
+}
+
+static void enter(hx_op *op) {
+  hx_runtime *runtime = op->future.runtime;
+  for (hx_edge *edge = op->edges; edge < op->edges + op->edge_count; edge++) {
+    const hx_op *from = (const hx_op *)edge->from;
+    edge->holding = !(edge->native && from->started && !from->failure);
+    op->holds += edge->holding;
+    hx_future_watch(edge->from, &edge->watcher, predecessor_finished);
+  }
+  op->unfinished = op->edge_count;
+  if (runtime->trace) op->timed = true;
+  hx_future_retain(&op->future);
+  hx_list_append(&runtime->ops, &op->link);
+  runtime->pending++;
+  runtime->held++;
+  if (op->holds == 0) make_due(op);
+}
+
+void hx_op_issue(hx_op *op, const hx_options *options) {
+  hx_accesses_enter(op);
+  if (options) {
+    for (size_t i = 0; i < options->after_count; i++)
+      hx_op_add_edge(op, options->after[i], HX_EDGE_AFTER, NULL);
+    op->timed = options->timed;
+    if ((op->queue = options->queue)) {
+      op->queue->refs++;
+      if (op->queue->last) hx_op_add_edge(op, &op->queue->last->future, HX_EDGE_ORDER, NULL);
+      op->queue->last = op;
+    }
+  }
+  enter(op);
+}
+
+void hx_op_issue_part(hx_op *op) {
+  op->is_part = true;
+  enter(op);
+}
+
+static hx_error *loss_among_devices(const hx_op *op) {
+  if (op->device && op->device->lost) return op->device->lost;
+  for (size_t i = 0; i < op->access_count; i++)
+    if (op->accesses[i].block->device->lost) return op->accesses[i].block->device->lost;
+  return NULL;
+}
+
+static void count_work(const hx_op *op) {
+  hx_runtime *runtime = op->future.runtime;
+  if (op->kind == HX_OP_LAUNCH) runtime->stats.launches++;
+  if (op->kind == HX_OP_REPLAY) runtime->stats.launches += op->recording->launch_count;
+  if (op->kind != HX_OP_COPY || op->device == runtime->host) return;
+  if (op->accesses[1].block->device == runtime->host)
+    runtime->stats.uploaded += op->accesses[1].size;
+  if (op->accesses[0].block->device == runtime->host)
+    runtime->stats.downloaded += op->accesses[0].size;
+}
+
+static void release_native_successors(hx_op *op) {
+  HX_EACH (link, &op->future.watchers) {
+    hx_edge *edge = (hx_edge *)link;
+    if (edge->watcher.notify == predecessor_finished && edge->native) stop_holding(edge);
+  }
+}
+
+static void start(hx_op *op) {
+  hx_runtime *runtime = op->future.runtime;
+  runtime->held--;
+  if (op->unfinished == 0 && !op->is_part) inherit(op, hx_accesses_failure(op));
+  if (!op->failure) op->failure = hx_error_retain(loss_among_devices(op));
+  if (op->failure) {
+    op->done = true;
+    return;
+  }
+  op->started = true;
+  runtime->running++;
+  count_work(op);
+  if (op->timed) op->clock = hx_now();
+  if (op->kind != HX_OP_OWNED)
+    op->device->backend->submit(op);
+  else if (op->owned.start)
+    op->owned.start(op);
+  else
+    hx_op_done(op, NULL);
+  if (!op->done) release_native_successors(op);
+}
+
+void hx_op_done(hx_op *op, hx_error *error) {
+  hx_runtime *runtime = op->future.runtime;
+  op->done = true;
+  if (op->failure)
+    hx_error_release(error);
+  else
+    op->failure = error;
+  if (op->timed && op->kind == HX_OP_OWNED) op->duration = (double)(hx_now() - op->clock) * 1e-9;
+  runtime->running--;
+  runtime->events++;
+  if (op->unfinished == 0) make_due(op);
+}
+
+hx_error *hx_op_take_report(hx_op *op, const hx_report *report) {
+  op->value = report->value;
+  if (!report->failed) return NULL;
+  const char *text = report->text;
+  int length = (int)strnlen(text, sizeof report->text);
+  const char *mark = memmem(text, (size_t)length, "%d", 2);
+  if (!mark) return hx_error_new(HX_E_OUT_OF_RANGE, "%.*s", length, text);
+  int before = (int)(mark - text);
+  return hx_error_new(HX_E_OUT_OF_RANGE, "%.*s%lld%.*s", before, text, (long long)report->value,
+                      length - before - 2, mark + 2);
+}
+
+static void finish(hx_op *op) {
+  hx_runtime *runtime = op->future.runtime;
+  if (!op->is_part) {
+    hx_accesses_leave(op);
+    inherit(op, hx_accesses_failure(op));
+    if (op->failure) op->failure = hx_error_locate(op->failure, op->site);
+    hx_accesses_record(op);
+  }
+  if (runtime->trace && op->started) hx_trace_op(op);
+  if (op->queue && op->queue->last == op) op->queue->last = NULL;
+  hx_list_remove(&op->link);
+  hx_list_remove(&op->due);
+  runtime->pending--;
+
+  hx_future **source_read = source_read_of(op);
+  if (source_read && *source_read) hx_future_finish(*source_read, hx_error_retain(op->failure));
+  hx_future_finish(&op->future, op->failure);
+  release_resources(op);
+  hx_future_release(&op->future);
+}
+
+void hx_op_run_due(hx_op *op) {
+  if (!op->started && !op->done) start(op);
+  if (op->done && op->unfinished == 0) finish(op);
+}
+
+void hx_op_doom(hx_op *op, hx_error *error) {
+  if (op->started || op->done) return;
+  if (!op->failure) op->failure = hx_error_retain(error);
+  // Edges from operations stay, because those decide the order of finishing.
+  for (hx_edge *edge = op->edges; edge < op->edges + op->edge_count; edge++)
+    if (edge->from && !edge->from->is_op) drop_edge(edge);
+}
+
+void hx_op_abandon_held(hx_runtime *runtime) {
+  if (runtime->held == 0) return;
+  hx_error *error =
+      hx_error_new(HX_E_DEADLOCK, "operation abandoned: what it waited for never finished");
+  HX_EACH (link, &runtime->ops) hx_op_doom(HX_CONTAINER(link, hx_op, link), error);
+  hx_error_release(error);
+}

@@ -1,0 +1,100 @@
+#include "core/types.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/sizes.h"
+
+#define SCALAR(id, name_, c_type, ...)                                                             \
+  {.kind = HX_##id, .name = (name_), .size = sizeof(c_type), .alignment = sizeof(c_type)},
+static hx_type scalars[] = {HX_SCALARS(SCALAR)};
+
+#define SPELLINGS(id, name, c_type, numpy, opencl)                                                 \
+  {name, HX_##id}, {numpy, HX_##id}, {opencl, HX_##id}, {#c_type, HX_##id},
+static const struct {
+  const char *name;
+  hx_kind kind;
+} spellings[] = {
+    HX_SCALARS(SPELLINGS) //
+    {"signed char", HX_I8},
+    {"unsigned char", HX_U8},
+    {"unsigned short", HX_U16},
+    {"unsigned", HX_U32},
+    {"unsigned int", HX_U32},
+    {"long long", HX_I64},
+    {"unsigned long", HX_U64},
+    {"unsigned long long", HX_U64},
+    {"size_t", HX_U64},
+};
+
+hx_type *hx_scalar_type(hx_kind kind) {
+  return &scalars[kind];
+}
+
+hx_type *hx_type_named(const char *name) {
+  for (size_t i = 0; i < HX_COUNT(spellings); i++)
+    if (strcmp(name, spellings[i].name) == 0) return &scalars[spellings[i].kind];
+  return NULL;
+}
+
+hx_type *hx_struct_new(void) {
+  hx_type *type = malloc(sizeof *type);
+  if (type)
+    *type = (hx_type){.kind = HX_STRUCT, .name = "struct", .alignment = 1, .refs = 1, .nesting = 1};
+  return type;
+}
+
+static size_t end_of_fields(const hx_type *type) {
+  if (type->field_count == 0) return 0;
+  const hx_field *last = &type->fields[type->field_count - 1];
+  return last->offset + hx_max(last->count, 1) * last->type->size;
+}
+
+hx_error *hx_struct_add(hx_type *parent, const char *name, hx_type *type, size_t count) {
+  for (size_t i = 0; i < parent->field_count; i++)
+    if (strcmp(parent->fields[i].name, name) == 0)
+      return hx_error_new(HX_E_ARGUMENT, "duplicate field '%s'", name);
+  size_t offset = hx_round_up(end_of_fields(parent), type->alignment), end = offset;
+  if (parent->field_count == HX_MAX_FIELDS || type->nesting == HX_MAX_NESTING ||
+      !hx_add_product(&end, hx_max(count, 1), type->size) || end > HX_MAX_STRUCT_SIZE)
+    return hx_error_new(HX_E_LIMIT, "a struct has at most %d fields, %d levels and %d bytes",
+                        HX_MAX_FIELDS, HX_MAX_NESTING, HX_MAX_STRUCT_SIZE);
+
+  hx_field *fields = realloc(parent->fields, (parent->field_count + 1) * sizeof *fields);
+  if (!fields) return hx_out_of_memory();
+  parent->fields = fields;
+  char *own_name = strdup(name);
+  if (!own_name) return hx_out_of_memory();
+  fields[parent->field_count++] = (hx_field){own_name, hx_type_retain(type), count, offset};
+  parent->alignment = hx_max(parent->alignment, type->alignment);
+  parent->size = hx_round_up(end, parent->alignment);
+  if (type->nesting >= parent->nesting) parent->nesting = type->nesting + 1;
+  return NULL;
+}
+
+bool hx_type_equal(const hx_type *a, const hx_type *b) {
+  if (a == b) return true;
+  if (a->kind != b->kind || a->field_count != b->field_count) return false;
+  for (size_t i = 0; i < a->field_count; i++) {
+    const hx_field *x = &a->fields[i], *y = &b->fields[i];
+    if (x->count != y->count || strcmp(x->name, y->name) != 0 || !hx_type_equal(x->type, y->type))
+      return false;
+  }
+  return true;
+}
+
+hx_type *hx_type_retain(hx_type *type) {
+  if (type->kind == HX_STRUCT) type->refs++;
+  return type;
+}
+
+void hx_type_release(hx_type *type) {
+  if (!type || type->kind != HX_STRUCT || --type->refs > 0) return;
+  for (size_t i = 0; i < type->field_count; i++) {
+    free(type->fields[i].name);
+    hx_type_release(type->fields[i].type);
+  }
+  free(type->fields);
+  free(type);
+}
