@@ -1,6 +1,7 @@
 local check = require "spec.support.check"
 local devices = require "spec.support.devices"
 local node = require "spec.support.node"
+local traffic = require "spec.support.traffic"
 
 local CAPPED = { HPXCL_MEMORY_LIMIT = 32 << 20 }
 
@@ -103,7 +104,7 @@ describe("a device whose memory is capped at 32 MiB", function()
       end
     )
 
-    if not (dev.is_local and dev.type == "cpu") then
+    if not traffic.shares_host_memory(dev) then
       it(
         "reports an array that can never fit, and leaves it readable",
         function()

@@ -200,7 +200,9 @@ local ANYWHERE = {
 local function publish() return maybe(unique_name(), TEXT) end
 
 local ON_A_NODE = {
-  ["hpxcl.connect"] = function() return is(devices.node().endpoint, TEXT), connection({}, "absent") end,
+  ["hpxcl.connect"] = function()
+    return is(devices.node().endpoint, TEXT), connection({}, "absent")
+  end,
   ["hpxcl.open"] = function(with) return is(select(2, published(with)), TEXT) end,
   ["hpxcl.cluster"] = function()
     local nodes = fixed { devices.node().endpoint }
