@@ -183,10 +183,11 @@ describe("what cannot be compiled", function()
 
   it("raises for an endless loop, and for a reduction of no number", function()
     check.mentions(refusal "while true do y[1] = 1 end", "never returns")
-    local err = check.code("compile", function()
+    local function reduce_nothing()
       hpxcl.reduce(1, "sum", function() end)
-    end)
-    check.mentions(err, here(-1), "attempt to reduce a nil value")
+    end
+    local expected = here(-2) .. " attempt to reduce a nil value"
+    assert.equal(expected, check.code("compile", reduce_nothing).message)
   end)
 
   it("raises past the limits on size and on arguments", function()

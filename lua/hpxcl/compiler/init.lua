@@ -131,6 +131,8 @@ local function new_plan(fn, mode, into)
     graph:refuse(format, MAX_PARAMETERS)
   end
   name_parameters(parameters)
+  -- A launch takes a pointer of this name to be written and not read.
+  if into then plan.delivery.parameters[1].c_name = "hx_result" end
   mark_written(graph, plan.written)
   plan.is_light, plan.hoisted = is_light(graph), bounds.hoist(graph)
   plan.checked = new_entry(plan, "checked", parameters)
@@ -144,10 +146,9 @@ end
 local function raising_refusals(fn, ...)
   local ok, result = pcall(fn, ...)
   if ok then return result end
-  error(
-    type(result) == "table" and result.refusal and core.error("compile", result.refusal) or result,
-    0
-  )
+  if type(result) ~= "table" or not result.refusal then error(result, 0) end
+  local is_at_call = result.refusal:find(core.where(), 1, true) == 1
+  error(core.error("compile", result.refusal, is_at_call))
 end
 
 local compiler = {}
