@@ -37,6 +37,7 @@ local hpxcl = {}
 ---@field min_version? string # The least compute capability or OpenCL version, such as `"8.0"`.
 
 ---@class hpxcl.DeviceInfo
+---@field id string # As `device.id`.
 ---@field name string # As `device.name`.
 ---@field vendor string # Who made it.
 ---@field backend string # As `device.backend`.
@@ -68,7 +69,7 @@ local hpxcl = {}
 ---@field sent integer # Bytes sent to nodes.
 ---@field received integer # Bytes received from nodes.
 
----@class hpxcl.BufferOptions
+---@class hpxcl.BufferOptions: hpxcl.Options
 ---@field zero? boolean # False skips the zeroing, for memory that you are about to overwrite.
 
 ---@class hpxcl.WriteOptions: hpxcl.Options
@@ -231,18 +232,32 @@ local Buffer = {}
 
 --- A single element, accepted wherever memory of length one is. It lets a result pass from one kernel
 --- to the next without a wait, and lets a value change between replays of a recording.
----@class hpxcl.Variable: hpxcl.Buffer
+---@class hpxcl.Variable: hpxcl.Object
+--- As `buffer.type`.
+---@field type hpxcl.Type
+--- As `buffer.nbytes`.
+---@field nbytes integer
+--- Where it lives. nil for one from `hpxcl.variable`.
+---@field device hpxcl.Device?
 --- Reading or assigning it waits. In a Lua kernel this is the element itself.
 ---@field value any
 local Variable = {}
 
 --- Source or a binary, and what has been built from it for each device.
 ---@class hpxcl.Program: hpxcl.Object
+--- The device that it was made for, if it came from `device:program`.
+---@field device hpxcl.Device?
+--- What it is written in.
+---@field language "opencl"|"cuda"
 local Program = {}
 
 --- Call it, as `kernel(range, ...)`, to launch it: see `kernel:launch`.
 ---@class hpxcl.Kernel: hpxcl.Object
 ---@overload fun(range: integer|hpxcl.Range, ...: any): hpxcl.Future
+--- Its function's name.
+---@field name string
+--- As `program.device`.
+---@field device hpxcl.Device?
 local Kernel = {}
 
 --- Call it to run what was recorded, as one operation with one future. That costs much less than
@@ -333,7 +348,8 @@ function hpxcl.any(futures) end
 function hpxcl.timer(seconds) end
 
 --- A future that you end yourself, and two functions: `resolve(...)` gives it results, and
---- `reject(failure)` fails it. Pass it as `after` to hold an operation back.
+--- `reject(failure)` fails it. Only the first of those calls counts, and returns true. Pass the future
+--- as `after` to hold an operation back.
 ---
 --- ```lua
 --- local go, resolve = hpxcl.promise()
@@ -344,8 +360,8 @@ function hpxcl.timer(seconds) end
 --- print(a[1]) --> 7
 --- ```
 ---@return hpxcl.Future
----@return fun(...: any)
----@return fun(failure: any)
+---@return function
+---@return function
 function hpxcl.promise() end
 
 --- Returns when no task or operation is left. A task cannot call it, since it would wait for itself.
@@ -406,6 +422,9 @@ function Device:queue() end
 
 --- Waits until the operations issued so far on this device have ended.
 function Device:wait() end
+
+--- Waits until the operations given to it so far have ended.
+function Queue:wait() end
 
 --- What this Lua state has done so far. Subtract two readings to see what some code costs.
 ---@return hpxcl.Stats
@@ -534,10 +553,10 @@ function Buffer:discard(options) end
 function Buffer:pointer() end
 
 --- Starts to bring an array to a device, so that it is there when a kernel wants it.
----@param device hpxcl.Device
+---@param place hpxcl.Device|"host"
 ---@param options? hpxcl.Options
 ---@return hpxcl.Future
-function Buffer:prefetch(device, options) end
+function Buffer:prefetch(place, options) end
 
 --- The places that have an up-to-date copy of the whole array.
 ---@return (hpxcl.Device|"host")[]
@@ -571,6 +590,17 @@ function Variable:set(value, options) end
 ---@param options? hpxcl.Options
 ---@return hpxcl.Future
 function Variable:assign(other, options) end
+
+--- As `buffer:send`.
+---@param destination hpxcl.Buffer|hpxcl.Variable
+---@param options? hpxcl.SendOptions
+---@return hpxcl.Future
+function Variable:send(destination, options) end
+
+--- As `buffer:pointer`.
+---@return lightuserdata
+---@return integer
+function Variable:pointer() end
 
 --- Writes the data as a NumPy `.npy` file, or as a picture if the path ends in `.png`, and waits for
 --- that. Readers see the old file or the new one, never a part. A picture needs `u8` data, top row
@@ -667,12 +697,14 @@ function Program:kernel(name) end
 function Kernel:launch(range, ...) end
 
 --- Remembers an argument, by position or by name, for launches of this object that give only a range.
+--- Returns the kernel.
 ---@param parameter integer|string
 ---@param value any
+---@return hpxcl.Kernel
 function Kernel:set_arg(parameter, value) end
 
 --- The kernel's parameters, as the compiler saw them.
----@return { name: string?, type: hpxcl.Type, pointer: boolean, const: boolean }[]
+---@return { name: string?, type: string, pointer: boolean, const: boolean }[]
 function Kernel:signature() end
 
 --- Asks for that much memory for each block, as the argument of a `__local` pointer.
@@ -808,7 +840,7 @@ function hpxcl.serve(options) end
 ---@param on_ready? function
 function Server:run(on_ready) end
 
---- Leaves a buffer or variable on its node for other scripts, even after this one has ended, and
+--- Leaves a buffer on its node for other scripts, even after this one has ended, and
 --- returns its address. It first waits for the operations on it. A name that is in use raises. To
 --- publish what is on a local device, call `hpxcl.serve` first.
 ---
@@ -817,6 +849,11 @@ function Server:run(on_ready) end
 ---@param name? string
 ---@return string
 function Buffer:publish(name) end
+
+--- The same for a variable.
+---@param name? string
+---@return string
+function Variable:publish(name) end
 
 --- The same for a program.
 ---@param name? string

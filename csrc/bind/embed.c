@@ -21,10 +21,17 @@ const char *hpxcl_version(void) {
   return HX_VERSION;
 }
 
+HPXCL_API int luaopen_hpxcl_luv(lua_State *L);
+HPXCL_API int luaopen_hpxcl_cqueues(lua_State *L);
+
 static int preload(lua_State *L) {
+  static const luaL_Reg modules[] = {{"hpxcl", luaopen_hpxcl},
+                                     {"hpxcl.luv", luaopen_hpxcl_luv},
+                                     {"hpxcl.cqueues", luaopen_hpxcl_cqueues},
+                                     {NULL, NULL}};
+  if (hxl_state_of(L)) return 0; // opening has preloaded them all
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
-  lua_pushcfunction(L, luaopen_hpxcl);
-  lua_setfield(L, -2, "hpxcl");
+  luaL_setfuncs(L, modules, 0);
   return 0;
 }
 

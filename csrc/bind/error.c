@@ -123,8 +123,17 @@ static int where(lua_State *L) {
   return 1;
 }
 
+// In C, since opening the module can fail before any of its Lua has run.
+static int describe_error(lua_State *L) {
+  lua_getfield(L, 1, "message");
+  luaL_tolstring(L, -1, NULL);
+  return 1;
+}
+
 void hxl_open_error(lua_State *L) {
   luaL_setfuncs(L, (luaL_Reg[]){{"error", new_error}, {"where", where}, {NULL, NULL}}, 0);
   luaL_newmetatable(L, ERROR_METATABLE);
+  lua_pushcfunction(L, describe_error);
+  lua_setfield(L, -2, "__tostring");
   lua_setfield(L, -2, "error_metatable");
 }

@@ -1,5 +1,4 @@
 // The bulk work of hpxcl.save and hpxcl.load; lua/hpxcl/files.lua has the formats and the checks.
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +9,7 @@
 
 #include "base/replace.h"
 #include "base/sizes.h"
-#include "bind/bind.h"
-#include "core/issue.h"
+#include "bind/issue.h"
 
 enum { MAX_AXES = 64, TILE = 32 };
 
@@ -93,7 +91,7 @@ static int write_array(lua_State *L) {
                  .height = luaL_optinteger(L, 5, 0),
                  .channels = luaL_optinteger(L, 6, 0)};
   const char *header = luaL_checklstring(L, 3, &plan.header_size);
-  hxl_future *result = hxl_new_future(L, NULL);
+  hxl_future *result = hxl_begin(L, NULL);
   hx_runtime *runtime = hxl_runtime(L);
   hx_span span = hxl_span(check_array(L, 2));
   plan.size = span.size;

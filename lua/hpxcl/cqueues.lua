@@ -8,18 +8,19 @@ local adapter = {}
 
 local source = { pollfd = hpxcl.pollfd(), events = "r", timeout = hpxcl.polltimeout }
 
----The controllers in which a coroutine is stepping hpxcl.
-local driven = setmetatable({}, { __mode = "k" })
+---For each controller in which a coroutine is stepping hpxcl, how many others are waiting.
+---@type table<any, integer>
+local waiting = setmetatable({}, { __mode = "k" })
 
----The driver of each controller sleeps on this too, since another may finish the last of the work.
-local idle = condition.new()
+---Wakes the controllers whose last wait, or last work, was finished by another's step.
+local progress = condition.new()
 
 local function step_until_idle(controller)
-  local _ <close> = setmetatable({}, { __close = function() driven[controller] = nil end })
-  while hpxcl.step() do
-    cqueues.poll(source, idle)
+  while hpxcl.step() or waiting[controller] > 0 do
+    cqueues.poll(source, progress)
   end
-  idle:signal()
+  waiting[controller] = nil
+  progress:signal()
 end
 
 ---Runs hpxcl's tasks in the controller, by default the running one, until their work is done.
@@ -29,8 +30,8 @@ function adapter.drive(controller)
   if cqueues.type(controller) ~= "controller" then
     error(("bad argument #1 to 'drive' (controller expected, got %s)"):format(type(controller)), 2)
   end
-  if driven[controller] then return end
-  driven[controller] = true
+  if waiting[controller] then return end
+  waiting[controller] = 0
   controller:wrap(step_until_idle, controller)
 end
 
@@ -38,9 +39,14 @@ hpxcl.set_waiter(function(future)
   local controller, is_its_coroutine = cqueues.running()
   if not is_its_coroutine then return false end
   local finished = condition.new()
-  local function finish() finished:signal() end
-  future:next(finish, finish)
+  local function finish()
+    waiting[controller] = waiting[controller] - 1
+    finished:signal()
+    progress:signal()
+  end
   adapter.drive(controller)
+  waiting[controller] = waiting[controller] + 1
+  future:next(finish, finish)
   finished:wait()
   return true
 end)

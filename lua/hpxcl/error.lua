@@ -4,10 +4,6 @@ local core = require "hpxcl.core"
 local metatable = core.error_metatable
 
 ---@param err {message: string}
----@return string
-function metatable.__tostring(err) return tostring(err.message) end
-
----@param err {message: string}
 ---@return integer
 function metatable.__len(err) return #tostring(err) end
 

@@ -60,6 +60,12 @@ describe("a program that embeds hpxcl #slow", function()
     end
   )
 
+  it("can have a script require an adapter first", function()
+    local path =
+      process.write_file(examples .. "/adapter.lua", 'print(pcall(require, "hpxcl.luv"))')
+    assert.matches("module 'luv' not found", run { probe, path })
+  end)
+
   it("can include hpxcl.h alone, in C89 and in C++", function()
     local header = prefix .. "/include/hpxcl.h"
     assert.equal("", output(process.run { "cc", "-std=c89", "-pedantic", "-fsyntax-only", header }))
@@ -231,11 +237,14 @@ describe("a program that embeds hpxcl #slow", function()
     end)
   end)
 
-  it("runs examples/embed/cublas.c #gpu", function()
-    if #hpxcl.devices { backend = "cuda" } == 0 then return pending "no CUDA device" end
-    assert.equal(
-      "cuBLAS and a Lua kernel differ in 0 of 65536 elements\n",
-      run { examples .. "/cublas" }
-    )
-  end)
+  local with_cuda = #hpxcl.devices { backend = "cuda" } > 0 and it or pending
+  with_cuda(
+    "runs examples/embed/cublas.c #gpu",
+    function()
+      assert.equal(
+        "cuBLAS and a Lua kernel differ in 0 of 65536 elements\n",
+        run { examples .. "/cublas" }
+      )
+    end
+  )
 end)

@@ -23,14 +23,14 @@ describe("the REPL", function()
       check.mentions(repl:ask "dev:queue()", "queue", dev.id)
       check.mentions(repl:ask "hpxcl.struct { { 'mass', 'f32' } }", "struct", "mass", "f32")
       local kernel = "dev:kernel '__kernel void put(__global int *x, int value) { *x = value; }'"
-      check.mentions(repl:ask(kernel), "kernel", "put(", "i32", "value")
+      check.mentions(repl:ask(kernel), "kernel", "put(int *x, int value)", dev.id)
     end)
 
     it("shows what is held back, without waiting for it", function()
       repl:ask "gate, open = hpxcl.promise(); held = hpxcl.array('i32', 2)"
       check.mentions(repl:ask "held:fill(345, { after = gate })", "future", "pending")
       check.mentions(repl:ask "held", "array", "i32")
-      assert.equal("", repl:ask "open()")
+      repl:ask "open()"
       assert.equal("345", repl:ask "held[2]")
     end)
 

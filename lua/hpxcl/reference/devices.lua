@@ -43,6 +43,7 @@ False if it is reached through a node.
 Its properties and limits.
 
 ## record DeviceInfo
+- `id: string` As `device.id`.
 - `name: string` As `device.name`.
 - `vendor: string` Who made it.
 - `backend: string` As `device.backend`.
@@ -80,6 +81,9 @@ CUDA it is a stream. Independent work overlaps without queues, so few scripts ne
 
 ## queue.device: Device
 The device that it belongs to.
+
+## queue:wait()
+Waits until the operations given to it so far have ended.
 
 ## hpxcl.stats(): Stats
 What this Lua state has done so far. Subtract two readings to see what some code costs.

@@ -46,9 +46,10 @@ so does this.
 ## hpxcl.timer(seconds: number): Future
 A future that ends when the time has passed.
 
-## hpxcl.promise(): Future, fun(...: any), fun(failure: any)
+## hpxcl.promise(): Future, function, function
 A future that you end yourself, and two functions: `resolve(...)` gives it results, and
-`reject(failure)` fails it. Pass it as `after` to hold an operation back.
+`reject(failure)` fails it. Only the first of those calls counts, and returns true. Pass the future
+as `after` to hold an operation back.
 
 ```lua
 local go, resolve = hpxcl.promise()

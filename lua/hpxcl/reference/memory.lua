@@ -49,7 +49,7 @@ Makes an *array*, which lives wherever it is needed. It begins on the host. hpxc
 parts are up to date on which device, and copies just the missing parts when a kernel or the script
 uses them. A CPU device uses the host's memory as it is.
 
-## record BufferOptions
+## record BufferOptions: Options
 - `zero?: boolean` False skips the zeroing, for memory that you are about to overwrite.
 
 ## class Buffer: Object
@@ -155,7 +155,7 @@ Waits, and returns what a C library needs to reach local memory: a `CUdeviceptr`
 host address, and the offset in bytes from there. Finish that library's work before hpxcl uses the
 memory again.
 
-## buffer:prefetch(device: Device, options?: Options): Future
+## buffer:prefetch(place: Device|"host", options?: Options): Future
 Starts to bring an array to a device, so that it is there when a kernel wants it.
 
 ## buffer:locations(): (Device|"host")[]
@@ -167,9 +167,18 @@ Makes a variable on this device: zero, or `value`, or a copy of another variable
 ## hpxcl.variable(type: Type, value?: number|table|Variable): Variable
 Makes a variable on the host, which follows kernels as an array does.
 
-## class Variable: Buffer
+## class Variable: Object
 A single element, accepted wherever memory of length one is. It lets a result pass from one kernel
 to the next without a wait, and lets a value change between replays of a recording.
+
+## variable.type: Type
+As `buffer.type`.
+
+## variable.nbytes: integer
+As `buffer.nbytes`.
+
+## variable.device: Device?
+Where it lives. nil for one from `hpxcl.variable`.
 
 ## variable.value: any
 Reading or assigning it waits. In a Lua kernel this is the element itself.
@@ -182,6 +191,12 @@ Stores a value.
 
 ## variable:assign(other: Variable, options?: Options): Future
 Copies the value of another variable, wherever the two are.
+
+## variable:send(destination: Buffer|Variable, options?: SendOptions): Future
+As `buffer:send`.
+
+## variable:pointer(): lightuserdata, integer
+As `buffer:pointer`.
 
 ## hpxcl.save(path: string, data: Buffer|Variable, options?: SaveOptions)
 Writes the data as a NumPy `.npy` file, or as a picture if the path ends in `.png`, and waits for

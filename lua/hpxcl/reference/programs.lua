@@ -30,6 +30,12 @@ Like `hpxcl.kernel`, but compiles now, and the kernel runs on this device by def
 ## class Program: Object
 Source or a binary, and what has been built from it for each device.
 
+## program.device: Device?
+The device that it was made for, if it came from `device:program`.
+
+## program.language: "opencl"|"cuda"
+What it is written in.
+
 ## program:build(device?: Device): Future
 Compiles for a device in the background, so that the first launch does not have to.
 
@@ -42,6 +48,12 @@ One of its kernels. The name can be left out if there is only one.
 ## class Kernel: Object
 Call it, as `kernel(range, ...)`, to launch it: see `kernel:launch`.
 @overload fun(range: integer|Range, ...: any): Future
+
+## kernel.name: string
+Its function's name.
+
+## kernel.device: Device?
+As `program.device`.
 
 ## kernel:launch(range: integer|Range, ...: any): Future
 Runs the kernel over a range. Each argument is checked against its parameter, and a mismatch raises
@@ -81,10 +93,11 @@ last may reach past the range, and the kernel must check.
 - `device?: Device` Where to run.
 @field [integer] integer
 
-## kernel:set_arg(parameter: integer|string, value: any)
+## kernel:set_arg(parameter: integer|string, value: any): Kernel
 Remembers an argument, by position or by name, for launches of this object that give only a range.
+Returns the kernel.
 
-## kernel:signature(): { name: string?, type: Type, pointer: boolean, const: boolean }[]
+## kernel:signature(): { name: string?, type: string, pointer: boolean, const: boolean }[]
 The kernel's parameters, as the compiler saw them.
 
 ## hpxcl.scratch(bytes: integer): userdata

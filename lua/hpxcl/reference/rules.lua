@@ -8,7 +8,8 @@ and writes, and makes it wait only for earlier ones that conflict; views that do
 conflict. `after` and `queue` add order where the data implies none.
 
 An operation starts as soon as it is issued if its inputs are on its device. Others move on whenever
-the script calls hpxcl.
+the script calls hpxcl. A script that gets far ahead of its devices is held up in the call that
+issues, so a long loop needs no waits to stay within memory.
 
 ## topic waits
 What a call does when it has to wait depends on where it is made:
