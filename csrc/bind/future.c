@@ -178,38 +178,66 @@ static int timer(lua_State *L) {
   return 1;
 }
 
-// Joins nest, and going through lua_call gives that the usual limit on C recursion.
-static int call_push_results(lua_State *L) {
-  return hxl_push_results(L, 1);
+static int push_all_results(lua_State *L, int index);
+static int push_any_results(lua_State *L, int index);
+
+static bool gives(lua_State *L, int index, int (*push_results)(lua_State *, int)) {
+  return ((const hxl_future *)lua_touserdata(L, index))->push_results == push_results;
 }
 
-static void push_member_results(lua_State *L, int members, lua_Integer number, int wanted) {
-  lua_pushcfunction(L, call_push_results);
-  lua_rawgeti(L, members, number);
-  lua_call(L, 1, wanted);
+static lua_Integer first_finisher(lua_State *L, int index) {
+  return (lua_Integer)((const hx_join *)hxl_future_at(L, index))->first + 1;
 }
 
-static int push_all_results(lua_State *L, int index) {
+// Pushes an empty list for the results of the `all` at `index`, and notes both in `unfilled`.
+static void push_list_to_fill(lua_State *L, int index, int unfilled) {
+  lua_Integer end = (lua_Integer)lua_rawlen(L, unfilled);
   lua_getiuservalue(L, index, 1);
-  int members = lua_gettop(L), count = (int)lua_rawlen(L, members);
-  lua_createtable(L, count, 0);
-  for (int i = 1; i <= count; i++) {
-    push_member_results(L, members, i, 1);
-    lua_rawseti(L, -2, i);
+  lua_rawseti(L, unfilled, end + 1);
+  lua_newtable(L);
+  lua_pushvalue(L, -1);
+  lua_rawseti(L, unfilled, end + 2);
+}
+
+// Joins nest to any depth, so neither of these two recurses.
+static int push_all_results(lua_State *L, int index) {
+  luaL_checkstack(L, LUA_MINSTACK, "too many results");
+  int unfilled = lua_gettop(L) + 1, members = unfilled + 2, list = members + 1, member = list + 1;
+  lua_newtable(L);
+  push_list_to_fill(L, index, unfilled);
+  for (lua_Integer next = 1; lua_rawgeti(L, unfilled, next) != LUA_TNIL; next += 2) {
+    lua_rawgeti(L, unfilled, next + 1);
+    for (lua_Integer i = 1; lua_rawgeti(L, members, i) != LUA_TNIL; lua_pop(L, 1), i++) {
+      if (gives(L, member, push_all_results))
+        push_list_to_fill(L, member, unfilled);
+      else if (gives(L, member, push_any_results))
+        lua_pushinteger(L, first_finisher(L, member));
+      else
+        hxl_push_results(L, member);
+      lua_settop(L, member + 1);
+      lua_rawseti(L, list, i);
+    }
+    lua_settop(L, members - 1);
   }
-  lua_remove(L, members);
+  lua_pop(L, 1);
+  lua_remove(L, unfilled);
   return 1;
 }
 
 static int push_any_results(lua_State *L, int index) {
-  lua_Integer first = (lua_Integer)((const hx_join *)hxl_future_at(L, index))->first + 1;
-  lua_getiuservalue(L, index, 1);
-  int members = lua_gettop(L);
-  lua_pushinteger(L, first);
-  push_member_results(L, members, first, LUA_MULTRET);
-  lua_remove(L, members);
-  luaL_checkstack(L, LUA_MINSTACK / 2, "too many results");
-  return lua_gettop(L) - members + 1;
+  int current = lua_gettop(L) + 1;
+  lua_pushvalue(L, index);
+  while (gives(L, current, push_any_results)) {
+    luaL_checkstack(L, LUA_MINSTACK, "too many results");
+    lua_pushinteger(L, first_finisher(L, current));
+    lua_getiuservalue(L, current, 1);
+    lua_rawgeti(L, -1, first_finisher(L, current));
+    lua_replace(L, current);
+    lua_pop(L, 1);
+  }
+  hxl_push_results(L, current);
+  lua_remove(L, current);
+  return lua_gettop(L) - current + 1;
 }
 
 static int join(lua_State *L, bool any) {

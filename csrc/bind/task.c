@@ -14,6 +14,7 @@ static void make_ready(hxl_task *task) {
   task->waiting = false;
   if (hx_list_empty(&task->ready)) hx_list_append(&task->state->tasks.ready, &task->ready);
   runtime->events++;
+  runtime->wants_turn = true;
   if (runtime->watched) hx_runtime_wake(runtime);
 }
 
@@ -98,6 +99,7 @@ static void resume(lua_State *L, hxl_task *task) {
 bool hxl_run_tasks(lua_State *L, hxl_state *state) {
   hx_list *ready = &state->tasks.ready;
   size_t count = 0;
+  state->runtime->wants_turn = false;
   HX_EACH (link, ready) count++;
   for (size_t i = 0; i < count && !hx_list_empty(ready); i++)
     resume(L, HX_CONTAINER(hx_list_shift(ready), hxl_task, ready));

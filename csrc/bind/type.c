@@ -6,15 +6,26 @@
 
 #define TYPE_NAME(id, name, ...) " " name
 
+static const char *push_unknown_name(lua_State *L, const char *name) {
+  lua_newtable(L);
+  for (size_t i = 0; hx_type_spelling(i); i++) {
+    lua_pushstring(L, hx_type_spelling(i));
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  const char *hint = hxl_push_suggestion(L, name, -1);
+  return lua_pushfstring(L, "unknown element type '%s'%s", name,
+                         *hint ? hint : "; use a struct or" HX_SCALARS(TYPE_NAME));
+}
+
 static hx_type *to_type(lua_State *L, int index, int argument) {
   if (hxl_test(L, index, HXL_STRUCT)) return hxl_check_pointer(L, index, HXL_STRUCT);
-  bool is_name = lua_type(L, index) == LUA_TSTRING;
-  hx_type *type = is_name ? hx_type_named(lua_tostring(L, index)) : NULL;
+  const char *name = lua_type(L, index) == LUA_TSTRING ? lua_tostring(L, index) : NULL;
+  hx_type *type = name && strlen(name) == lua_rawlen(L, index) ? hx_type_named(name) : NULL;
   if (type) return type;
-  const char *format = is_name ? "unknown element type '%s'; use a struct or" HX_SCALARS(TYPE_NAME)
-                               : "element type expected, got %s";
-  const char *found = is_name ? lua_tostring(L, index) : hxl_type_name(L, index);
-  luaL_argerror(L, argument, lua_pushfstring(L, format, found));
+  luaL_argerror(L, argument,
+                name
+                    ? push_unknown_name(L, name)
+                    : lua_pushfstring(L, "element type expected, got %s", hxl_type_name(L, index)));
   __builtin_unreachable();
 }
 

@@ -13,9 +13,9 @@ static void check_interrupt(lua_State *L, const hxl_state *state) {
     return;
   }
   int all_events = LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT;
-  if (lua_gethookcount(state->main) == 1 &&
-      (lua_gethookmask(state->main) & all_events) == all_events)
-    luaL_error(L, "interrupted!");
+  if (lua_gethookcount(state->main) != 1 || (~lua_gethookmask(state->main) & all_events)) return;
+  lua_sethook(state->main, NULL, 0, 0);
+  luaL_error(L, "interrupted!");
 }
 
 void hxl_turn(lua_State *L, uint64_t deadline) {
@@ -182,7 +182,6 @@ static int step(lua_State *L) {
     hxl_turn(L, deadline);
   if (!state->tasks.current) hxl_run_tasks(L, state);
   hx_runtime_tick(runtime);
-  if (runtime->watched && !hx_list_empty(ready)) hx_runtime_wake(runtime);
   lua_pushboolean(L, !hx_list_empty(ready) || hx_runtime_alive(runtime));
   return 1;
 }

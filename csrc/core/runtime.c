@@ -116,11 +116,18 @@ static void poll_sources(hx_runtime *runtime, uint64_t now, bool with_descriptor
 
   runtime->recording = recording;
   runtime->site = site;
-  if (runtime->watched) arm_wake_ups(runtime);
+}
+
+// Control may go back to the other loop from here.
+static void arm_descriptor(hx_runtime *runtime) {
+  if (!runtime->watched) return;
+  arm_wake_ups(runtime);
+  if (runtime->wants_turn) hx_runtime_wake(runtime);
 }
 
 void hx_runtime_advance(hx_runtime *runtime) {
   poll_sources(runtime, hx_now(), true);
+  arm_descriptor(runtime);
 }
 
 void hx_runtime_tick(hx_runtime *runtime) {
@@ -128,8 +135,7 @@ void hx_runtime_tick(hx_runtime *runtime) {
   uint64_t now = hx_now();
   if (now - runtime->polled_at > (runtime->held > 0 ? EAGER_POLL_INTERVAL : POLL_INTERVAL))
     poll_sources(runtime, now, false);
-  else if (runtime->watched)
-    arm_wake_ups(runtime);
+  arm_descriptor(runtime);
 }
 
 // Not uv_run, which would sleep on through a signal.
@@ -144,21 +150,28 @@ static void sleep_until(hx_runtime *runtime, uint64_t deadline) {
   ppoll(&descriptor, 1, &(struct timespec){.tv_nsec = (long)time}, NULL);
 }
 
-void hx_runtime_turn(hx_runtime *runtime, uint64_t deadline) {
+// Returns whether something has happened.
+static bool spin(hx_runtime *runtime, uint64_t deadline) {
   uint64_t events = runtime->events, start = hx_now();
   bool expecting = runtime->running > 0 || (runtime->listening > 0 && !runtime->idle);
-  uint64_t spin_end = expecting ? hx_min(start + SPIN, deadline) : start;
-  runtime->idle = false;
-  for (uint64_t now = start; now < spin_end; now = hx_now()) {
+  uint64_t end = expecting ? hx_min(start + SPIN, deadline) : start;
+  for (uint64_t now = start; now < end; now = hx_now()) {
     poll_sources(runtime, now, false);
-    if (runtime->events != events) return;
+    if (runtime->events != events) return true;
     if (now - start > SPIN_WITHOUT_YIELDING) sched_yield();
   }
-  hx_runtime_advance(runtime);
-  if (runtime->events != events) return;
-  sleep_until(runtime, deadline);
-  hx_runtime_advance(runtime);
+  poll_sources(runtime, hx_now(), true);
+  return runtime->events != events;
+}
+
+void hx_runtime_turn(hx_runtime *runtime, uint64_t deadline) {
+  uint64_t events = runtime->events;
+  if (!spin(runtime, deadline)) {
+    sleep_until(runtime, deadline);
+    poll_sources(runtime, hx_now(), true);
+  }
   runtime->idle = runtime->events == events;
+  arm_descriptor(runtime);
 }
 
 bool hx_runtime_alive(const hx_runtime *runtime) {

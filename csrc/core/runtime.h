@@ -77,8 +77,9 @@ struct hx_runtime {
   struct hx_trace *trace;
   hx_tree timers;
   bool draining;
-  bool idle;    // the last turn slept in vain
-  bool watched; // another loop polls the descriptor, so wake-ups stay armed
+  bool idle;       // the last turn slept in vain
+  bool watched;    // another loop polls the descriptor, so wake-ups stay armed
+  bool wants_turn; // the owner has work of its own, so the descriptor stays readable
   uv_async_t wake;
   uv_mutex_t inbox_lock;
   hx_list inbox;

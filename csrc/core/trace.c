@@ -18,10 +18,21 @@ typedef struct track {
 } track;
 
 struct hx_trace {
+  hx_list link;
   FILE *file;
   uint64_t opened_at;
   track *tracks;
 };
+
+// Process-wide, because os.exit skips the closing of states.
+static hx_list open_traces = {&open_traces, &open_traces};
+static pthread_mutex_t traces_lock = PTHREAD_MUTEX_INITIALIZER;
+
+__attribute__((destructor)) static void end_traces_at_exit(void) {
+  pthread_mutex_lock(&traces_lock);
+  HX_EACH (link, &open_traces) fputs("]\n", ((struct hx_trace *)link)->file);
+  pthread_mutex_unlock(&traces_lock);
+}
 
 hx_error *hx_trace_open(hx_runtime *runtime) {
   const char *pattern = getenv("HPXCL_TRACE");
@@ -45,6 +56,9 @@ hx_error *hx_trace_open(hx_runtime *runtime) {
     fputs("[{\"ph\":\"M\",\"name\":\"version\",\"args\":{\"hpxcl\":\"" HX_VERSION "\"}}",
           trace->file);
     runtime->trace = trace;
+    pthread_mutex_lock(&traces_lock);
+    hx_list_append(&open_traces, &trace->link);
+    pthread_mutex_unlock(&traces_lock);
   }
   free(path.data);
   return error;
@@ -148,6 +162,9 @@ void hx_trace_op(hx_op *op) {
 void hx_trace_close(hx_runtime *runtime) {
   struct hx_trace *trace = runtime->trace;
   if (!trace) return;
+  pthread_mutex_lock(&traces_lock);
+  hx_list_remove(&trace->link);
+  pthread_mutex_unlock(&traces_lock);
   fputs("]\n", trace->file);
   if (fclose(trace->file) != 0) perror("hpxcl: cannot write the trace");
   for (track *next; trace->tracks; trace->tracks = next) {

@@ -38,6 +38,10 @@ hx_type *hx_type_named(const char *name) {
   return NULL;
 }
 
+const char *hx_type_spelling(size_t number) {
+  return number < HX_COUNT(spellings) ? spellings[number].name : NULL;
+}
+
 hx_type *hx_struct_new(void) {
   hx_type *type = malloc(sizeof *type);
   if (type)

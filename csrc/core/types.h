@@ -52,6 +52,8 @@ typedef struct hx_type {
 hx_type *hx_scalar_type(hx_kind kind);
 // Takes our, NumPy's and C's spellings. NULL for an unknown name.
 hx_type *hx_type_named(const char *name);
+// Those spellings, from number zero; NULL after the last.
+const char *hx_type_spelling(size_t number);
 
 // An empty struct to add fields to, or NULL without memory.
 hx_type *hx_struct_new(void);

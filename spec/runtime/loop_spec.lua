@@ -164,7 +164,7 @@ describe("a waiter", function()
     local handler = coroutine.wrap(function() return select(2, pcall(never.await, never, 0.2)) end)
     local outcome = handler()
     while outcome == "parked" do
-      hpxcl.any({ seen[#seen]:next(tostring, tostring) }):await(check.PATIENCE)
+      hpxcl.any({ seen[#seen]:next(function() end) }):await(check.PATIENCE)
       outcome = handler()
     end
     assert.equal("timeout", outcome.code)
