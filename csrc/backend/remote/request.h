@@ -1,0 +1,61 @@
+// What the files of the remote back end share.
+#pragma once
+
+#include "backend/backend.h"
+#include "backend/remote/remote.h"
+
+typedef struct hx_reply {
+  uint64_t nanoseconds, value;
+  hx_bytes data;
+} hx_reply;
+
+// What a block's `memory` points to.
+typedef struct hx_remote_block {
+  uint64_t id;
+  hx_remote *remote;
+  hx_interval key; // in remote->shared, if it is published
+  hx_block *block;
+  hx_buffer *buffer; // unless the block is an orphan
+} hx_remote_block;
+
+extern const hx_backend hx_remote_backend;
+
+static inline uint64_t hx_device_index(const hx_device *device) {
+  const hx_remote_device *slot = (const hx_remote_device *)device;
+  return (uint64_t)(slot - slot->remote->slots);
+}
+
+// remote.c
+
+// Ids rise across all of a runtime's connections, so both halves of a send can have the same.
+uint64_t hx_remote_new_id(hx_remote *remote);
+// Sends the message begun on remote->link, behind those before it. `question->weight` is the data
+// that it asks for inline.
+void hx_remote_ask(hx_remote *remote, uint64_t id, hx_question *question);
+// The same for a message without a reply.
+void hx_remote_tell(hx_remote *remote);
+void hx_remote_free(hx_remote *remote, uint64_t id);
+// For a watch, which may never be answered and weighs nothing: starts and stops expecting a reply.
+void hx_remote_expect(hx_remote *remote, uint64_t id, hx_question *question);
+void hx_remote_forget(hx_remote *remote, hx_question *question);
+
+// answer.c
+
+// Begins the request on remote->link. NULL without memory.
+hx_answer *hx_answer_begin(hx_remote *remote, hx_message_type type);
+void hx_answer_send(hx_answer *answer);
+void hx_remote_block_free(hx_remote_block *handle);
+
+// submit.c and transfer.c
+
+void hx_remote_submit(hx_op *op);
+void hx_remote_write_span(hx_writer *writer, const hx_block *block, size_t offset, size_t size);
+// Begins a request for `op` on remote->link, up to the span of `access` if that is not NULL.
+hx_writer *hx_remote_begin_op(hx_remote *remote, hx_message_type type, const hx_op *op,
+                              const hx_access *access);
+// For a launch, fill or copy within one node.
+void hx_remote_write_op(hx_remote *remote, const hx_op *op);
+// Takes `error`.
+void hx_remote_op_done(hx_op *op, hx_error *error);
+// A copy that is too large to travel inline, or is between two nodes.
+void hx_remote_transfer(hx_op *op);

@@ -1,0 +1,332 @@
+#include "wire/channel.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MICROSECOND ((uint64_t)1000)
+#define BATCH_AGE (250 * MICROSECOND)
+#define COURIER_DELAY (1000 * MICROSECOND)
+#define RECHECK_DELAY (100000 * MICROSECOND)
+#define BATCH_SIZE (32 * HX_KIB)
+#define MAX_QUEUED (256 * HX_MIB) // for a client that asks and does not listen
+#define FRAME_OVERHEAD 256
+
+// A batch while ZeroMQ has it.
+typedef struct envelope {
+  atomic_size_t *queued;
+  size_t weight;
+  char text[];
+} envelope;
+
+// A block while ZeroMQ has it.
+typedef struct loan {
+  hx_job job;
+  hx_runtime *runtime;
+  hx_block *block;
+} loan;
+
+static void unqueue(atomic_size_t *queued, size_t weight) {
+  if (atomic_fetch_sub(queued, weight) == weight) free(queued);
+}
+
+// ZeroMQ calls these two on any thread.
+static void free_envelope(void *text, void *hint) {
+  (void)text;
+  envelope *sent = hint;
+  unqueue(sent->queued, sent->weight);
+  free(sent);
+}
+
+static void return_loan(void *memory, void *hint) {
+  (void)memory;
+  loan *lent = hint;
+  hx_runtime_post(lent->runtime, &lent->job);
+}
+
+static void end_loan(hx_job *job) {
+  loan *lent = HX_CONTAINER(job, loan, job);
+  hx_block_release(lent->block);
+  free(lent);
+}
+
+static void request_review(hx_transport *transport) {
+  atomic_store(&transport->needs_review, true);
+  hx_runtime_wake(transport->runtime);
+}
+
+// The lock is held from here to hx_channel_open.
+static void break_channel(hx_channel *channel, int fault) {
+  if (channel->fault) return;
+  hx_transport *transport = channel->socket->transport;
+  channel->fault = fault;
+  hx_list_remove(&channel->unsent);
+  hx_list_remove(&channel->tended);
+  hx_list_append(&transport->broken, &channel->tended);
+  request_review(transport);
+}
+
+static bool seal(hx_channel *channel, size_t extra_weight, zmq_msg_t *frame) {
+  size_t size = channel->batch.size;
+  envelope *sealed = channel->batch.failed ? NULL : malloc(sizeof *sealed + size);
+  if (!sealed || zmq_msg_init_data(frame, sealed->text, size, free_envelope, sealed) != 0) {
+    free(sealed);
+    return false;
+  }
+  if (size) memcpy(sealed->text, channel->batch.data, size);
+  sealed->queued = channel->queued;
+  sealed->weight = size + extra_weight + FRAME_OVERHEAD;
+  atomic_fetch_add(channel->queued, sealed->weight);
+  return true;
+}
+
+// Returns whether the batch went. If so, and `chunk_size` is not zero, a chunk must follow.
+static bool send_batch(hx_channel *channel, size_t chunk_size, uint64_t now) {
+  hx_socket *socket = channel->socket;
+  hx_list_remove(&channel->unsent);
+  channel->sent_at = now;
+  zmq_msg_t frame;
+  if (channel->routed && atomic_load(channel->queued) > MAX_QUEUED) {
+    break_channel(channel, HX_CLOGGED);
+  } else if (!seal(channel, chunk_size, &frame)) {
+    break_channel(channel, HX_STARVED);
+  } else if (channel->routed &&
+             !hx_socket_send_copy(socket, channel->peer, HX_PEER_ID_SIZE, true)) {
+    zmq_msg_close(&frame);
+    break_channel(channel, HX_UNREACHABLE);
+  } else if (!hx_socket_send(socket, &frame, chunk_size > 0)) {
+    break_channel(channel, HX_UNREACHABLE);
+  }
+  channel->batch.size = 0;
+  if (channel->batch.capacity > HX_MIB) {
+    free(channel->batch.data);
+    channel->batch = (hx_writer){0};
+  }
+  return !channel->fault;
+}
+
+static void leave_batch(hx_channel *channel, hx_urgency urgency) {
+  hx_transport *transport = channel->socket->transport;
+  if (hx_list_empty(&channel->unsent)) {
+    hx_list_append(&transport->unsent, &channel->unsent);
+    channel->patient = true;
+  }
+  if (urgency == HX_SOON) channel->patient = false;
+  if (!transport->courier.hurrying) {
+    transport->courier.hurrying = true;
+    uv_cond_signal(&transport->courier.summons);
+  }
+}
+
+static void add_to_batch(hx_channel *channel, const hx_writer *message) {
+  if (message->failed) break_channel(channel, HX_STARVED);
+  if (!channel->fault) hx_write_raw(&channel->batch, message->data, message->size);
+  channel->socket->transport->runtime->stats.sent += message->size;
+}
+
+// Returns when the channel next needs the courier.
+static uint64_t tend(hx_channel *channel, uint64_t now) {
+  if (channel->pulse) {
+    if (now >= channel->sent_at + channel->pulse) {
+      send_batch(channel, 0, now);
+      hx_socket_check(channel->socket);
+    }
+    return channel->sent_at + channel->pulse;
+  }
+  uint64_t deadline = channel->heard_at + channel->patience;
+  if (now < deadline) return deadline;
+  // Only the runtime's thread can tell: what it has not read yet counts as a sign of life.
+  request_review(channel->socket->transport);
+  return now + RECHECK_DELAY;
+}
+
+static void make_round(hx_transport *transport, uint64_t now) {
+  uint64_t next = HX_NEVER;
+  HX_EACH (link, &transport->tended) {
+    next = hx_min(next, tend(HX_CONTAINER(link, hx_channel, tended), now));
+  }
+  transport->courier.next_round = next;
+}
+
+// While batches come and go by themselves, the courier stays alert, to save waking it for each.
+static void hurry(hx_transport *transport) {
+  uv_cond_timedwait(&transport->courier.summons, &transport->lock, COURIER_DELAY);
+  transport->courier.hurrying = !hx_list_empty(&transport->unsent);
+  uint64_t now = hx_now();
+  HX_EACH (link, &transport->unsent) {
+    hx_channel *channel = HX_CONTAINER(link, hx_channel, unsent);
+    if (now - channel->sent_at < BATCH_AGE) continue;
+    send_batch(channel, 0, now);
+    hx_socket_check(channel->socket);
+  }
+}
+
+static void run_courier(void *argument) {
+  hx_transport *transport = argument;
+  uv_mutex_lock(&transport->lock);
+  while (!transport->courier.stopping) {
+    uint64_t now = hx_now(), next = transport->courier.next_round;
+    if (now >= next)
+      make_round(transport, now);
+    else if (transport->courier.hurrying)
+      hurry(transport);
+    else if (next == HX_NEVER)
+      uv_cond_wait(&transport->courier.summons, &transport->lock);
+    else
+      uv_cond_timedwait(&transport->courier.summons, &transport->lock, next - now);
+  }
+  uv_mutex_unlock(&transport->lock);
+}
+
+hx_error *hx_channel_open(hx_channel *channel, hx_socket *socket) {
+  *channel = (hx_channel){.socket = socket, .queued = malloc(sizeof *channel->queued)};
+  if (!channel->queued) return hx_out_of_memory();
+  atomic_init(channel->queued, 1);
+  hx_list_init(&channel->unsent);
+  hx_list_init(&channel->tended);
+  return NULL;
+}
+
+void hx_channel_close(hx_channel *channel) {
+  hx_transport *transport = channel->socket->transport;
+  uv_mutex_lock(&transport->lock);
+  if (!hx_list_empty(&channel->unsent)) send_batch(channel, 0, 0);
+  hx_list_remove(&channel->tended);
+  uv_mutex_unlock(&transport->lock);
+  unqueue(channel->queued, 1);
+  free(channel->batch.data);
+}
+
+void hx_channel_tend(hx_channel *channel, double pulse, double patience) {
+  hx_transport *transport = channel->socket->transport;
+  uv_mutex_lock(&transport->lock);
+  channel->pulse = (uint64_t)(pulse * 1e9);
+  channel->patience = (uint64_t)(patience * 1e9);
+  if (!channel->fault) hx_list_append(&transport->tended, &channel->tended);
+  transport->courier.next_round = 0;
+  uv_cond_signal(&transport->courier.summons);
+  uv_mutex_unlock(&transport->lock);
+}
+
+void hx_channel_heard(hx_channel *channel, size_t bytes) {
+  atomic_store_explicit(&channel->heard_at, hx_now(), memory_order_relaxed);
+  channel->socket->transport->runtime->stats.received += bytes;
+}
+
+// Another loop does not let the runtime look at its sockets before it sleeps.
+static void finish_sending(hx_channel *channel) {
+  hx_transport *transport = channel->socket->transport;
+  if (transport->runtime->watched) hx_socket_check(channel->socket);
+  uv_mutex_unlock(&transport->lock);
+}
+
+void hx_channel_send(hx_channel *channel, const hx_writer *message, hx_urgency urgency) {
+  uv_mutex_lock(&channel->socket->transport->lock);
+  add_to_batch(channel, message);
+  if (!channel->fault) {
+    uint64_t now = hx_now();
+    if (urgency == HX_AT_ONCE || channel->batch.size >= BATCH_SIZE ||
+        now - channel->sent_at >= BATCH_AGE)
+      send_batch(channel, 0, now);
+    else
+      leave_batch(channel, urgency);
+  }
+  finish_sending(channel);
+}
+
+static bool lend(hx_runtime *runtime, hx_block *block, size_t offset, size_t size,
+                 zmq_msg_t *frame) {
+  loan *lent = malloc(sizeof *lent);
+  if (!lent ||
+      zmq_msg_init_data(frame, (char *)block->memory + offset, size, return_loan, lent) != 0) {
+    free(lent);
+    return false;
+  }
+  *lent = (loan){{.run = end_loan}, runtime, hx_block_retain(block)};
+  return true;
+}
+
+void hx_channel_send_chunk(hx_channel *channel, const hx_writer *message, hx_block *block,
+                           size_t offset, size_t size) {
+  hx_transport *transport = channel->socket->transport;
+  zmq_msg_t frame;
+  bool lent = lend(transport->runtime, block, offset, size, &frame);
+  uv_mutex_lock(&transport->lock);
+  if (!lent) break_channel(channel, HX_STARVED);
+  add_to_batch(channel, message);
+  if (!channel->fault && send_batch(channel, size, hx_now()))
+    hx_socket_send(channel->socket, &frame, false);
+  else if (lent)
+    zmq_msg_close(&frame);
+  transport->runtime->stats.sent += size;
+  finish_sending(channel);
+}
+
+void hx_channels_flush(hx_transport *transport) {
+  uv_mutex_lock(&transport->lock);
+  HX_EACH (link, &transport->unsent) {
+    hx_channel *channel = HX_CONTAINER(link, hx_channel, unsent);
+    if (!channel->patient) send_batch(channel, 0, hx_now());
+  }
+  uv_mutex_unlock(&transport->lock);
+}
+
+static hx_error *explain(const hx_channel *channel) {
+  switch (channel->fault) {
+  case HX_STARVED: return hx_out_of_memory();
+  case HX_CLOGGED: return hx_error_new(HX_E_LIMIT, "the client does not read its replies");
+  case HX_SILENT:
+    return hx_error_new(HX_E_DISCONNECTED, "the client was silent for %g seconds",
+                        (double)channel->patience / 1e9);
+  default: return hx_error_new(HX_E_DISCONNECTED, "the connection broke");
+  }
+}
+
+static void break_silent(hx_transport *transport) {
+  uint64_t now = hx_now();
+  HX_EACH (link, &transport->tended) {
+    hx_channel *channel = HX_CONTAINER(link, hx_channel, tended);
+    if (channel->pulse || now < channel->heard_at + channel->patience) continue;
+    hx_socket_check(channel->socket);
+    if (atomic_load(&channel->socket->heat) == 0) break_channel(channel, HX_SILENT);
+  }
+}
+
+void hx_channels_review(hx_transport *transport) {
+  uv_mutex_lock(&transport->lock);
+  break_silent(transport);
+  for (hx_list *link; (link = hx_list_shift(&transport->broken));) {
+    hx_channel *channel = HX_CONTAINER(link, hx_channel, tended);
+    uv_mutex_unlock(&transport->lock);
+    transport->runtime->events++;
+    channel->fail(channel, explain(channel));
+    uv_mutex_lock(&transport->lock);
+  }
+  atomic_store(&transport->needs_review, false);
+  uv_mutex_unlock(&transport->lock);
+}
+
+hx_error *hx_courier_start(hx_transport *transport) {
+  hx_list_init(&transport->unsent);
+  hx_list_init(&transport->tended);
+  hx_list_init(&transport->broken);
+  int status = uv_mutex_init(&transport->lock);
+  if (status == 0) status = uv_cond_init(&transport->courier.summons);
+  // Signals are for the script's thread, whose wait they interrupt.
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  if (status == 0) status = uv_thread_create(&transport->courier.thread, run_courier, transport);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return status ? hx_error_new(HX_E_IO, "cannot start a thread: %s", uv_strerror(status)) : NULL;
+}
+
+void hx_courier_stop(hx_transport *transport) {
+  uv_mutex_lock(&transport->lock);
+  transport->courier.stopping = true;
+  uv_cond_signal(&transport->courier.summons);
+  uv_mutex_unlock(&transport->lock);
+  uv_thread_join(&transport->courier.thread);
+  uv_cond_destroy(&transport->courier.summons);
+  uv_mutex_destroy(&transport->lock);
+}

@@ -1,0 +1,55 @@
+// A channel is the sending side of one connection.
+//
+// A message leaves at once, unless it is one of a fast stream. Those are batched, because waking an
+// I/O thread costs more than a launch. A batch leaves when it is large or old, or when the runtime
+// next polls; if the script stays busy instead, the courier sends it within a millisecond.
+#pragma once
+
+#include "wire/transport.h"
+
+enum { HX_PEER_ID_SIZE = 5 };
+
+typedef enum {
+  HX_AT_ONCE,
+  HX_SOON,      // may wait for the next poll
+  HX_EVENTUALLY // polls pass it by, since many more will follow
+} hx_urgency;
+
+typedef struct hx_channel {
+  // Set by the maker, after hx_channel_open.
+  void (*close)(struct hx_channel *channel);                 // closes and frees it
+  void (*fail)(struct hx_channel *channel, hx_error *error); // takes `error`; ends in `close`
+  bool routed;                                               // its socket is a ZMQ_ROUTER
+  unsigned char peer[HX_PEER_ID_SIZE];
+
+  hx_socket *socket;
+  hx_writer batch;
+  bool patient; // the batch holds only HX_EVENTUALLY
+  uint64_t sent_at;
+  _Atomic uint64_t heard_at;
+  uint64_t pulse, patience; // nanoseconds; see hx_channel_tend
+  atomic_size_t *queued;    // bytes that ZeroMQ holds, and 1 while the channel is open
+  enum { HX_SOUND, HX_UNREACHABLE, HX_SILENT, HX_CLOGGED, HX_STARVED } fault;
+  hx_list unsent, tended; // `tended` also links it in the transport's `broken`
+} hx_channel;
+
+hx_error *hx_channel_open(hx_channel *channel, hx_socket *socket);
+// Sends what is left, if it can.
+void hx_channel_close(hx_channel *channel);
+
+// From now on the courier sends an empty frame after `pulse` seconds without another, or breaks
+// the channel after `patience` seconds without hx_channel_heard. The other one is zero.
+void hx_channel_tend(hx_channel *channel, double pulse, double patience);
+void hx_channel_heard(hx_channel *channel, size_t bytes);
+
+// These cannot fail here: a channel that breaks says so through `fail`, at the next poll.
+void hx_channel_send(hx_channel *channel, const hx_writer *message, hx_urgency urgency);
+// Sends part of a host block after the message, with no copy, keeping the block while it must.
+void hx_channel_send_chunk(hx_channel *channel, const hx_writer *message, hx_block *block,
+                           size_t offset, size_t size);
+
+// For the transport.
+void hx_channels_flush(hx_transport *transport);
+void hx_channels_review(hx_transport *transport);
+hx_error *hx_courier_start(hx_transport *transport);
+void hx_courier_stop(hx_transport *transport);
