@@ -153,18 +153,21 @@ describe("the hpxcl command", function()
       local dev, server = support.device()
       dev:buffer("u8", 4 << 20):publish 'the "field"\27[2J\xFF'
       local status = decoded { "status", server.endpoint, "--json" }
-      assert.same({ 'the "field"\27[2J\u{FFFD}' }, status.published)
+      assert.same(
+        { 'the "field"\27[2J\u{FFFD}', server.pid },
+        { status.published[1].name, status.pid }
+      )
       assert.same({ 4 << 20, 2 }, { status.devices[1].used, #status.clients })
       local text = output { "status", server.endpoint }
       assert.matches("\nDEVICE[^\n]*\n[^\n]* 4%.0 MiB", text)
       assert.matches("\nCLIENT[^\n]*\n[^\n]*127%.0%.0%.1", text)
-      assert.matches('\nPUBLISHED\nthe "field"?[2J', text, 1, true)
+      assert.matches('\nthe "field"?[2J', text, 1, true)
     end)
 
     it("takes the key and the encryption setting, and fails without them", function()
       local key = process.temp_dir() .. "/key"
       local endpoint = support.start({ args = { "--key", key, "--no-encrypt" } }).endpoint
-      assert.matches("encrypted +no", output { "status", endpoint, "--key", key, "--no-encrypt" })
+      assert.matches("\nuptime +0:00:", output { "status", endpoint, "--key", key, "--no-encrypt" })
       check_fails(1, "[denied]", { "status", endpoint, "--key", key })
     end)
 

@@ -52,7 +52,7 @@ describe("access to a node", function()
     local server = support.start { env = env }
     local source = "print(hpxcl.device(arg[1]):buffer('i32', { 5 })[1])"
     assert.equal("5\n", support.finish(support.script(source, { server.endpoint }, { env = env })))
-    assert.is_false(support.connect(server, { encrypt = false }):status().encrypted)
+    support.raises("denied", support.connect, server)
   end)
 
   it("is denied without a key file, which a client never makes", function()

@@ -9,7 +9,7 @@ describe("a client", function()
 
   local dev, server, connection
   before_each(function()
-    dev, server, connection = support.device { timeout = support.TIMEOUT }
+    dev, server, connection = support.device()
   end)
 
   for fault, signal in pairs { killed = "KILL", stopped = "STOP" } do
@@ -52,6 +52,14 @@ describe("a client", function()
     end)
   end
 
+  it("that is stopped is dropped after the node's timeout, if that is shorter", function()
+    server = support.start { args = { "--timeout", support.TIMEOUT } }
+    local source = "local node = hpxcl.connect(arg[1], { timeout = 200 }) signal_self 'STOP'"
+    support.script(source, { server.endpoint })
+    server:wait_for "connected: "
+    server:wait_for("left: ", support.DEADLINE)
+  end)
+
   it("that was stopped for too long finds its connection ended", function()
     local script = support.script(
       [[local b = hpxcl.connect(arg[1], { timeout = 1 }):device():buffer("i32", { 5 })
@@ -78,9 +86,8 @@ describe("a client", function()
   end)
 
   it("that stops reading delays no other, and costs bounded memory #nosanitize", function()
-    dev, server = support.device { timeout = 600 }
     local script = support.script(
-      [[local b = hpxcl.connect(arg[1], { timeout = 600 }):device():buffer("u8", 64 << 20)
+      [[local b = hpxcl.connect(arg[1], { timeout = 200 }):device():buffer("u8", 64 << 20)
         b:fill(3):await()
         print "filled"
         signal_self "STOP"
@@ -138,7 +145,6 @@ describe("a client", function()
   end)
 
   it("is one of 32 that work at the same time #slow", function()
-    dev, server, connection = support.device { timeout = 60 }
     local gate = dev:variable("i32", 0)
     gate:publish "gate"
     local scripts = {}

@@ -37,9 +37,7 @@ end
 
 --- Starts a node on this host's address.
 function Host:serve()
-  local bind = ("tcp://%s:*"):format(self.address)
-  local args = { "--timeout", support.TIMEOUT }
-  return support.start { prefix = self.prefix, bind = bind, args = args }
+  return support.start { prefix = self.prefix, bind = ("tcp://%s:*"):format(self.address) }
 end
 
 function Host:script(source, args) return support.script(source, args, { prefix = self.prefix }) end

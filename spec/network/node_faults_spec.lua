@@ -110,7 +110,7 @@ describe("a node", function()
   it("that has gone cannot be connected to", function()
     local server = support.start()
     server:stop()
-    local err = support.raises("timeout", hpxcl.connect, server.endpoint, SHORT)
+    local err = support.raises("unavailable", hpxcl.connect, server.endpoint, SHORT)
     assert.truthy(err:find(server.endpoint, 1, true))
   end)
 

@@ -19,7 +19,7 @@ local servers, connections = {}, {}
 local started, finished, killed = 0, 0, 0
 
 for i = 1, 2 do
-  servers[i] = node.start { env = env, args = { "--timeout", 60 } }
+  servers[i] = node.start { env = env }
   connections[i] = hpxcl.connect(servers[i].endpoint, { key = env.HPXCL_KEY, timeout = 60 })
   local constant = connections[i]:device():buffer("i32", 1 << 14)
   constant:fill(42)

@@ -39,8 +39,7 @@ end
 
 --- Starts a node. Returns its best device, its process and the connection.
 function support.device(connection_options, node_options)
-  local timeout = connection_options and connection_options.timeout
-  local server = support.start(node_options or { args = timeout and { "--timeout", timeout } })
+  local server = support.start(node_options)
   local connection = support.connect(server, connection_options)
   return connection:device(), server, connection
 end

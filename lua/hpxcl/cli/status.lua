@@ -10,6 +10,14 @@ local function client_row(client)
   return { client.address, client.objects, client.pending, text.size(client.bytes) }
 end
 
+local function published_row(object) return { object.name, object.kind, text.size(object.bytes) } end
+
+local function duration(seconds)
+  local whole = math.floor(seconds)
+  local clock = ("%d:%02d:%02d"):format(whole // 3600 % 24, whole // 60 % 60, whole % 60)
+  return whole < 86400 and clock or ("%d d %s"):format(whole // 86400, clock)
+end
+
 local function section(headings, items, to_row)
   if #items == 0 then return end
   text.say ""
@@ -21,13 +29,14 @@ local function run(options, endpoint)
   local status = node:status()
   if options.json then return text.say(json.encode(status)) end
   text.columns {
-    { "node", status.endpoint },
+    { "node", node.endpoint },
     { "version", status.version },
-    { "encrypted", status.encrypted and "yes" or "no" },
+    { "process", ("%d on %s"):format(status.pid, status.host) },
+    { "uptime", duration(status.uptime) },
   }
   section({ "DEVICE", "USED", "POOLED", "TOTAL", "NAME" }, status.devices, device_row)
   section({ "CLIENT", "OBJECTS", "PENDING", "MEMORY" }, status.clients, client_row)
-  section({ "PUBLISHED" }, status.published, function(name) return { name } end)
+  section({ "PUBLISHED", "KIND", "MEMORY" }, status.published, published_row)
 end
 
 ---@type hpxcl.cli.Command
