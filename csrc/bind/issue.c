@@ -1,6 +1,8 @@
 // Keeping memory bounded while a script issues operations, and finding room when there is none.
 #include "bind/issue.h"
 
+#include <stdio.h>
+
 #include "base/sizes.h"
 #include "bind/task.h"
 
@@ -58,6 +60,13 @@ static void wait_for_orphans(lua_State *L, hx_runtime *runtime) {
   while (runtime->orphan_bytes > 0 && runtime->running > 0) hxl_turn(L, HX_NEVER);
 }
 
+static void blame_argument(lua_State *L, int argument, hx_error *error) {
+  char message[256];
+  snprintf(message, sizeof message, "%s", error->message);
+  hx_error_release(error);
+  luaL_argerror(L, argument, message);
+}
+
 bool hxl_retry(lua_State *L, hxl_attempt *attempt, hx_error *error) {
   enum { COLLECT, EVICT_SOME, EVICT_ALL, GIVE_UP };
   hx_runtime *runtime = hxl_runtime(L);
@@ -66,7 +75,10 @@ bool hxl_retry(lua_State *L, hxl_attempt *attempt, hx_error *error) {
   if (!error || error->code != HX_E_OUT_OF_MEMORY || !shortage.device ||
       attempt->number == GIVE_UP) {
     hx_runtime_tick(runtime);
-    hxl_must(L, error);
+    if (error && error->code == HX_E_ARGUMENT && attempt->blamed)
+      blame_argument(L, attempt->blamed, error);
+    else
+      hxl_must(L, error);
     return false;
   }
   hx_error_release(error);

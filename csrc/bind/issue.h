@@ -62,6 +62,7 @@ static inline hx_future **hxl_slot(hxl_future *future) {
 
 typedef struct hxl_attempt {
   int number;
+  int blamed; // the argument that a mistake found by core lies in, if there is just one
 } hxl_attempt;
 
 // Without an error, starts what was issued and returns false. Else makes room and returns true,

@@ -134,7 +134,7 @@ int hxl_launch(lua_State *L) {
   arguments.push_results = NULL;
   arguments.value_bytes = 0;
   read_arguments(L, &arguments, true);
-  hxl_attempt attempt = {0};
+  hxl_attempt attempt = {.blamed = RANGE};
   do read_arguments(L, &arguments, false);
   while (hxl_retry(L, &attempt,
                    hx_launch(kernel, &range.grid, arguments.list, (size_t)count,

@@ -64,7 +64,7 @@ static hx_box_side check_side(lua_State *L, int index, const rect *rect, side si
 
 static void copy_rect(lua_State *L, int to, int from, rect *rect, hxl_future *future,
                       hxl_future *source_read) {
-  hxl_attempt attempt = {0};
+  hxl_attempt attempt = {.blamed = rect->options.index};
   hx_error *error;
   do {
     hx_box_side source = check_side(L, from, rect, rect->from);

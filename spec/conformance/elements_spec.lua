@@ -127,11 +127,11 @@ describe("a struct type", function()
       { { "x", "f33" } },
       { { "x", "f32", 0 } },
       { { "x", "f32", 1.5 } },
-      { { "x", "f64", 1 << 61 } },
-      { { "x", "f32" }, { "x", "i32" } },
     } do
       check.raises(function() hpxcl.struct(fields) end, "bad argument #1")
     end
+    check.raises(function() hpxcl.struct { { "x", "f32" }, { "x", "i32" } } end, "duplicate", "'x'")
+    check.code("limit", function() hpxcl.struct { { "x", "f64", 1 << 61 } } end)
   end)
 
   it("outlives its last reference while data uses it", function()

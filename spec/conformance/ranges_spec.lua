@@ -94,7 +94,6 @@ describe("a range of OpenCL C", function()
         {},
         { 1, 1, 1, 1 },
         { 1, -1 },
-        { 1 << 40, 1 << 40 },
         { 4, block = { 0 } },
         { 4, block = { 2, 2 } },
         { 4, offset = { -1 } },
@@ -104,6 +103,7 @@ describe("a range of OpenCL C", function()
       } do
         check.raises(function() items_run(range) end, "bad argument")
       end
+      check.code("limit", function() items_run { 1 << 40, 1 << 40 } end)
     end)
   end)
 end)

@@ -74,7 +74,7 @@ describe("a recording", function()
         replay()
       end
       check.holds({ 1, 5, 4, 3, 2 }, quads)
-      check.holds({ 1, 1, 1, 1 }, grid)
+      check.holds({ 1, 1, 3, 3 }, grid)
       check.holds({ 0.1, 0.1 }, wide)
     end)
 

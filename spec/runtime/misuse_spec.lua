@@ -182,7 +182,7 @@ describe("misuse", function()
           io.stdout,
           class == "queue" and fixtures.buffer or fixtures.queue,
         } do
-          assert(not pcall(method, stranger) or name == "close", class .. ":" .. name)
+          assert(name == "close" or not pcall(method, stranger), class .. ":" .. name)
         end
       end
     end

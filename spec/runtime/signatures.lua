@@ -21,7 +21,7 @@ function signatures.fixtures(dev)
     variable = dev:variable("i32", 9),
     queue = dev:queue(),
     program = kernels.program,
-    kernel = kernels.program:kernel "add",
+    kernel = kernels.program:kernel "ignore",
     future = buffer:read { timed = true },
     recording = hpxcl.record(function() recorded:fill(1) end),
   }
@@ -144,13 +144,15 @@ local ANYWHERE = {
   ["hpxcl.array"] = function() return is "i32", is { 1 } end,
   ["hpxcl.variable"] = function() return is "i32", maybe(1) end,
   ["hpxcl.struct"] = function() return is { { "x", "i32" } } end,
-  ["hpxcl.scratch"] = function() return is(4) end,
+  ["hpxcl.scratch"] = function() return is(4, "huge") end,
   ["hpxcl.record"] = function() return is(nothing, "function") end,
   ["hpxcl.program"] = function() return is(SOURCE, TEXT), program_options() end,
   ["hpxcl.kernel"] = function() return is(SOURCE, TEXT), program_options() end,
   ["hpxcl.parallel_for"] = function(with) return range(with), is(nothing, "function") end,
   ["hpxcl.reduce"] = function(with)
-    return range(with), is "sum", is(function(i) return i end)
+    local without_block = range(with)
+    without_block.fields.block = nil
+    return without_block, is "sum", is(function(i) return i end)
   end,
   ["hpxcl.source"] = function() return is(nothing, "function") end,
   ["hpxcl.atomic_add"] = function(with) return is(with.array), is(1), is(1) end,
@@ -189,7 +191,7 @@ local ANYWHERE = {
   ["variable:assign"] = function(with) return is(with.array:sub(1, 1)), operation(with) end,
   ["program:build"] = function(with) return maybe(with.device, "device") end,
   ["program:binary"] = function(with) return maybe(with.device, "device") end,
-  ["program:kernel"] = function() return maybe("add", TEXT) end,
+  ["program:kernel"] = function() return maybe("ignore", TEXT) end,
   ["kernel:launch"] = function(with) return range(with), is(1), is(with.buffer) end,
   ["kernel:set_arg"] = function(with)
     with.kernel(0, 0, with.buffer):await()
@@ -200,9 +202,7 @@ local ANYWHERE = {
 local function publish() return maybe(unique_name(), TEXT) end
 
 local ON_A_NODE = {
-  ["hpxcl.connect"] = function()
-    return is(devices.node().endpoint, TEXT), connection({}, "absent")
-  end,
+  ["hpxcl.connect"] = function() return is(devices.node().endpoint, TEXT), connection({}, "absent") end,
   ["hpxcl.open"] = function(with) return is(select(2, published(with)), TEXT) end,
   ["hpxcl.cluster"] = function()
     local nodes = fixed { devices.node().endpoint }

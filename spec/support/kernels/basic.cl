@@ -61,6 +61,9 @@ __kernel void slow_copy(uint count, __global const int *source, __global int *ta
 // Counts as a write, and changes nothing.
 __kernel void touch(__global void *anything) {}
 
+// Has checked arguments, but is safe with data of any length.
+__kernel void ignore(int number, __global int *x) {}
+
 __kernel void poke(ulong offset, uchar value, __global uchar *bytes) {
   bytes[offset] = value;
 }
