@@ -40,7 +40,7 @@ static void destroy(hx_device *device) {
 }
 
 hx_error *hx_remote_settle(hx_remote *remote, hx_future **future) {
-  hx_future *barriers[HX_MAX_DEVICES];
+  hx_future *barriers[HX_MAX_DEVICES] = {0};
   hx_error *error = NULL;
   size_t count = 0;
   while (count < remote->device_count && !error) {
