@@ -1,0 +1,87 @@
+local check = require "spec.support.check"
+local conformance = require "spec.support.conformance"
+local hpxcl = require "hpxcl"
+local kernels = require "spec.support.kernels"
+local process = require "spec.support.process"
+
+-- Nothing in this program can tell how its range is divided, so a back end may split the range.
+local program = hpxcl.program [[
+  typedef float real;
+  typedef struct { char tag; double weight; } item;
+
+  __kernel void visit(long width, __global int *visits) {
+    visits[get_global_id(1) * width + get_global_id(0)] += 1;
+  }
+
+  __kernel void weigh(item by, real scale, __constant int *counts, __global real *out) {
+    out[get_global_id(0)] = by.weight * scale * counts[get_global_id(0)];
+  }]]
+
+local rotate = hpxcl.kernel [[
+  __kernel __attribute__((reqd_work_group_size(4, 1, 1)))
+  void rotate_four(__global int *x, __local int *lent) {
+    __local int own[4];
+    size_t i = get_local_id(0);
+    own[i] = x[get_global_id(0)];
+    lent[i] = 100 * own[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    x[get_global_id(0)] = own[(i + 1) % 4] + lent[(i + 2) % 4];
+  }]]
+
+describe("a launch", function()
+  conformance.each_device(function(dev)
+    it("visits each item once when no good block divides its range", function()
+      local one, zero = string.pack("i4", 1), string.pack("i4", 0)
+      for _, size in ipairs { { 1009, 1 }, { 20011, 1 }, { 100003, 1 }, { 211, 97 }, { 7, 5003 } } do
+        local width, height = size[1], size[2]
+        local visits <close> = dev:buffer("i32", (width + 4) * height)
+        program:kernel "visit"({ width, height, offset = { 3, 0 } }, width + 4, visits)
+        check.holds_bytes((zero:rep(3) .. one:rep(width) .. zero):rep(height), visits)
+      end
+    end)
+
+    it("takes views at odd offsets beside structs and constant memory", function()
+      local Item = hpxcl.struct { { "tag", "i8" }, { "weight", "f64" } }
+      local counts, out = dev:buffer("i32", { 9, 1, 2 }), dev:buffer("f32", 3)
+      program:kernel "weigh"(2, Item { tag = 1, weight = 1.5 }, 2, counts:sub(2), out:sub(2))
+      check.holds({ 0, 3, 6 }, out)
+    end)
+
+    it("takes a view at an odd offset beside local memory", function()
+      local x = dev:buffer("i32", { 9, 1, 2, 3, 4, 1, 2, 3, 4 })
+      rotate(8, x:sub(2), hpxcl.scratch(16))
+      check.holds({ 9, 302, 403, 104, 201, 302, 403, 104, 201 }, x)
+    end)
+
+    it("takes more views of one buffer than a back end keeps", function()
+      local rows, width = 300, 256
+      local x <close> = dev:buffer("i32", rows * width)
+      local expected = {}
+      for round = 1, 2 do
+        for row = 1, rows do
+          kernels.add(width, row, x:sub((row - 1) * width + 1, row * width))
+          expected[row] = string.pack("i4", round * row):rep(width)
+        end
+      end
+      check.holds_bytes(table.concat(expected), x)
+    end)
+
+    it("finishes at any place in a long run of like launches", function()
+      local x, other = dev:buffer("i32", 64), dev:buffer("i32", 64)
+      local queue, total = dev:queue(), 0
+      for _, length in ipairs { 7, 9, 31, 33, 100 } do
+        local launches = {}
+        for i = 1, length do
+          launches[i] = kernels.add(64, 1, x)
+        end
+        check.finishes(launches[length // 2])
+        kernels.add(64, 1, x)
+        assert.is_true(process.wait_until(function() return launches[length]:ready() end))
+        kernels.add(64, 1, x)
+        kernels.copy({ 64, queue = queue }, x, other)
+        total = total + length + 2
+        assert.equal(total, other[64])
+      end
+    end)
+  end)
+end)
