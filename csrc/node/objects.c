@@ -115,8 +115,11 @@ void hx_serve_allocate(hx_request *request) {
   size_t size = hx_read_uint(request->fields);
   object *item = new_object(request, HX_O_BUFFER);
   if (!item) return;
+  hx_runtime *runtime = request->session->link.runtime;
+  // The client counts on the room of a transfer that it has just acknowledged.
+  if (runtime->orphan_bytes > 0) hx_runtime_drain(runtime);
   hx_buffer *buffer = NULL;
-  hx_error *error = hx_buffer_new(request->session->link.runtime, device, size, false, &buffer);
+  hx_error *error = hx_buffer_new(runtime, device, size, false, &buffer);
   set_object(request, item, buffer, error);
 }
 
