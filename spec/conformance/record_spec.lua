@@ -6,6 +6,7 @@ local kernels = require "spec.support.kernels"
 describe("a recording", function()
   conformance.each_device(function(dev)
     local function ints(data) return dev:buffer("i32", data) end
+    conformance.expect_reductions(dev)
 
     it("runs nothing until it is called, and everything each time", function()
       local x, saved, blank = ints(2), ints(2), ints { 5 }

@@ -93,7 +93,7 @@ end
 
 describe("misuse", function()
   conformance.each_device(function(dev)
-    after_each(function() return dev.is_local or signatures.unpublish() end)
+    conformance.expect_reductions(dev)
 
     local function fresh(name)
       local fixtures = signatures.fixtures(dev)
@@ -120,6 +120,7 @@ describe("misuse", function()
 
     for _, name in ipairs(signatures.names(dev)) do
       it("of " .. name .. " raises and changes nothing", function()
+        if not dev.is_local then finally(signatures.unpublish) end
         local signature, fixtures = fresh(name)
         local wrong = wrong_values(dev)
         hpxcl.wait()

@@ -44,6 +44,13 @@ function conformance.each_device(body)
   end)
 end
 
+--- The first reduction on a device leaves a buffer for the later ones, which is no leak.
+function conformance.expect_reductions(dev)
+  busted.lazy_setup(function()
+    hpxcl.reduce({ 1, device = dev }, "sum", function(i) return i end):await()
+  end)
+end
+
 --- An array whose only current copy is on `dev`.
 function conformance.array_on(dev, type, data)
   local array = hpxcl.array(type, data)
