@@ -71,7 +71,7 @@ local function describe_item(i, results, rows)
   return table.concat(words, " | ")
 end
 
--- By index: the outcome as text, or the place of the error.
+-- By index: the outcome as text, or what the device's message must contain.
 local function interpret(fn)
   local rows, outcomes, failures = fresh_rows(), {}, {}
   local data = {
@@ -86,7 +86,10 @@ local function interpret(fn)
     if table.remove(results, 1) then
       outcomes[i] = describe_item(i, results, rows)
     else
-      failures[i] = assert(results[1]:match "^seed %-?%d+:%d+:", results[1])
+      -- Lua 5.4.4 and earlier can name the wrong line for a division by zero.
+      local message = results[1]
+      local is_by_zero = message:find "attempt to perform 'n" or message:find "divide by zero"
+      failures[i] = is_by_zero and "by zero" or assert(message:match "^seed %S+:", message)
     end
   end
   return outcomes, failures

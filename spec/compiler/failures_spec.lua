@@ -96,8 +96,8 @@ describe("a Lua kernel that fails", function()
       local reasons = {
         "value 256 is out of range for 'bytes' (u8)",
         "number has no integer representation",
-        "attempt to perform 'n//0'",
-        "attempt to perform 'n%%0'",
+        "integer division by zero",
+        "integer modulo by zero",
         "index of 'words' is not an integer",
         "number has no integer representation",
         "number has no integer representation",

@@ -37,7 +37,7 @@ local EXPRESSIONS = {
     (I // -7); (I // (I | 1)); (I % (I | 1)); math.fmod(I, I | 1); math.abs(I); math.min(I, I);
     math.max(I, I, I); math.floor(I); math.floor(clamp(F)); math.ceil(clamp(F));
     (math.modf(clamp(F))); (clamp(F) // 1 | 0); (math.tointeger(F) or I); (B and I or I);
-    (B and I or B and I or I); #data.ints; data.ints[I % #data.ints + 1]; data.ints[i];
+    (B and I or B and I or I); (#data.ints); data.ints[I % #data.ints + 1]; data.ints[i];
     data.small[R]; data.cells[R].count; data.cells[R].bytes[I % 3 + 1] ]],
   float = words [[
     (F + N); (N + F); (F - N); (N - F); (F * N); (N * F); (N / N); (F // N); (N // F); (F % N);

@@ -45,7 +45,7 @@ function arithmetic.check_nonzero(graph, integer, message)
 end
 
 local BITWISE = { band = true, bor = true, bxor = true, bnot = true, shl = true, shr = true }
-local BY_ZERO = { idiv = "attempt to perform 'n//0'", mod = "attempt to perform 'n%%0'" }
+local BY_ZERO = { idiv = "integer division by zero", mod = "integer modulo by zero" }
 
 local function operand(graph, operator, value)
   if not BITWISE[operator] then return arithmetic.number(graph, value, "perform arithmetic on") end

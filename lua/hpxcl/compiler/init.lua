@@ -17,7 +17,7 @@ local translate = require "hpxcl.compiler.translate"
 local values = require "hpxcl.compiler.values"
 
 local MAX_PARAMETERS = 112 -- with the range's, within the 1,024 bytes that any device takes
-local MAX_LIGHT_NODES = 300
+local MAX_SHORT_NODES = 300
 
 ---What, besides the function and the types of its captures, decides the code.
 ---@class hpxcl.compiler.Mode
@@ -46,6 +46,7 @@ local MAX_LIGHT_NODES = 300
 ---@field captures hpxcl.compiler.Capture[]
 ---@field item hpxcl.compiler.Routine
 ---@field delivery hpxcl.compiler.Routine? stores a reduction's total `into` a variable
+---@field is_long boolean its code is
 ---@field is_light boolean a work-item takes little time
 ---@field written table<table, true> pointer parameters
 ---@field hoisted table[] checks
@@ -89,12 +90,12 @@ local function mark_written(graph, written)
   end
 end
 
-local function is_light(graph)
+local function count_nodes(graph)
   local count = 0
   for _ in graph:nodes() do
     count = count + 1
   end
-  return count <= MAX_LIGHT_NODES and not graph.has_loops
+  return count
 end
 
 local function new_entry(plan, name, parameters)
@@ -134,7 +135,9 @@ local function new_plan(fn, mode, into)
   -- A launch takes a pointer of this name to be written and not read.
   if into then plan.delivery.parameters[1].c_name = "hx_result" end
   mark_written(graph, plan.written)
-  plan.is_light, plan.hoisted = is_light(graph), bounds.hoist(graph)
+  plan.is_long = count_nodes(graph) > MAX_SHORT_NODES
+  plan.is_light = not (plan.is_long or graph.has_loops)
+  plan.hoisted = bounds.hoist(graph)
   plan.checked = new_entry(plan, "checked", parameters)
   if #plan.hoisted > 0 then
     plan.unchecked = new_entry(plan, "unchecked", parameters)

@@ -59,11 +59,7 @@ local function write_function(unit, name, routine, lanes, inputs)
     function(node) return unit:type_of(node) .. " " .. node.c_name end
   )
   local signature = join({ "const int checked", "__global uint *report" }, parameters, { inputs })
-  return ("INLINE void %s(%s) {\n%s\n}\n"):format(
-    name,
-    signature,
-    emit.body(unit, routine.graph, lanes)
-  )
+  return ("void %s(%s) {\n%s\n}\n"):format(name, signature, emit.body(unit, routine.graph, lanes))
 end
 
 -- A macro for calling one of those from a kernel, which has only the parameters that it needs.
@@ -150,11 +146,16 @@ function kernels.source(plan, layout)
   unit:declare(COORDINATES[mode.dimensions])
   if mode.reduction then declare_reduction(unit, mode.reduction, plan.item.graph.result.kind) end
 
-  parts[1] = write_function(unit, "one_lane", plan.item, 1, inputs)
+  parts[1] = (plan.is_long and layout.long_function or "INLINE")
+    .. " "
+    .. write_function(unit, "one_lane", plan.item, 1, inputs)
   local lanes = layout.has_lanes and plan.unchecked and plan.unchecked.lanes or 1
-  if lanes > 1 then parts[2] = write_function(unit, "all_lanes", plan.item, lanes, inputs) end
+  if lanes > 1 then
+    parts[2] = "INLINE " .. write_function(unit, "all_lanes", plan.item, lanes, inputs)
+  end
   if plan.delivery then
-    parts[#parts + 1] = write_function(unit, "deliver", plan.delivery, 1, "total_t total")
+    parts[#parts + 1] = "INLINE "
+      .. write_function(unit, "deliver", plan.delivery, 1, "total_t total")
   end
   for _, entry in ipairs { plan.checked, plan.unchecked } do
     parts[#parts + 1] = write_kernel(unit, plan, entry, layout)

@@ -9,6 +9,7 @@
 ---@field each string the body of a parallel_for's kernel
 ---@field reduce string the body of a reduction's
 ---@field has_lanes boolean?
+---@field long_function string how to declare a function too long to gain from inlining
 ---@field grain fun(plan: hpxcl.compiler.Plan): integer
 ---@field group_size integer[]
 ---@field groups fun(plan: hpxcl.compiler.Plan, lanes: integer, count: integer): integer
@@ -48,6 +49,7 @@ local cpu = {
   else if (lua_deposit((__global uint *)partials, total))
     finish(lua_collect((__global uint *)partials, 0, 1));
 ]],
+  long_function = "static __attribute__((noinline))", -- PoCL would compile several copies
   group_size = { 1 },
   grain = function(plan) return plan.is_light and CPU_GRAIN or 1 end,
   groups = function(plan, _, count)
@@ -101,6 +103,7 @@ local gpu = {
   if (thread == 0) finish(total);
 ]],
   has_lanes = true,
+  long_function = "INLINE",
   group_size = { GPU_GROUP_SIZE },
   grain = function() return 1 end,
   groups = function(plan, lanes, count)
