@@ -17,12 +17,12 @@ x:read():await()
 ]]
 
 --- Runs a script of that name, and returns the trace's operations, each with its track's names.
-local function trace(name, source, dev, missing_end)
+local function trace(name, source, dev)
   local folder = process.temp_dir()
   process.write_file(folder .. "/" .. name, check.with_hpxcl(source))
   local env = { HPXCL_TRACE = "trace.json", HPXCL_DEVICE = dev and dev.id }
   output(process.run({ process.lua, name }, { cwd = folder, env = env }))
-  local text = process.read_file(folder .. "/trace.json") .. (missing_end or "")
+  local text = process.read_file(folder .. "/trace.json")
   local events, after, problem = json.decode(text)
   assert(events and utf8.len(text) and not text:find("%S", after), problem or "not JSON")
 
@@ -82,9 +82,9 @@ describe("HPXCL_TRACE", function()
     assert.equal(name, at_line(operations, 1, "fill").args.file)
   end)
 
-  it("lacks only the closing bracket, which its format allows, after os.exit", function()
+  it("is complete when the script ends with os.exit", function()
     local source = 'hpxcl.device():buffer("u8", 1):fill(1):await() os.exit(0)'
-    assert.equal(1, at_line(trace("work.lua", source, nil, "]"), 1, "fill").args.bytes)
+    assert.equal(1, at_line(trace("work.lua", source), 1, "fill").args.bytes)
   end)
 
   it("says so when it cannot be written", function()
