@@ -8,8 +8,6 @@ local hpxcl = require "hpxcl"
 local kernels = require "spec.support.kernels"
 local shadow = require "spec.model.shadow"
 
-local function packed(values) return string.pack(("I4"):rep(#values), table.unpack(values)) end
-
 --- The device whose queues an operation on both stores may use.
 local function common_device(one, other) return one.device == other.device and one.device or nil end
 
@@ -18,18 +16,13 @@ local function write(world, step)
   local values, options = World.random_values(target.count), {}
   local outcome = world:constrain(options, target.store.device)
   shadow.store(target.store.cells, target.indices, values, outcome)
-  world:expect(step, target.data:write(dice.pick { values, packed(values) }, options), outcome)
+  world:expect(step, target.data:write(world:encode(values), options), outcome)
 end
 
 local function fill(world, step)
   local target, value, options = world:stretch(), math.random(0, 0xffffffff), {}
   local outcome = world:constrain(options, target.store.device)
-  shadow.store(
-    target.store.cells,
-    target.indices,
-    check.sequence(target.count, function() return value end),
-    outcome
-  )
+  shadow.store(target.store.cells, target.indices, shadow.repeated(value, target.count), outcome)
   world:expect(step, target.data:fill(value, options), outcome)
 end
 
@@ -79,28 +72,44 @@ local function send_box(world, step)
   rect.src, rect.src_pitch, from_indices = place_box(from, rect.size)
   rect.dst, rect.dst_pitch, to_indices = place_box(to, rect.size)
   if not (rect.src and rect.dst) then return end
+  for _, along_x in ipairs { rect.size, rect.src, rect.dst } do
+    along_x[1] = along_x[1] * world.width
+  end
+  for _, pitch in ipairs { rect.src_pitch, rect.dst_pitch } do
+    pitch[1], pitch[2] = pitch[1] * world.width, pitch[2] * world.width
+  end
   local outcome = copy_cells(world, rect, from, from_indices, to, to_indices)
   world:expect(step, from.data:send_rect(to.data, rect), outcome)
+end
+
+local function stirred(stretch, salt)
+  local values = shadow.load(stretch.store.cells, stretch.indices)
+  for i, value in ipairs(values) do
+    values[i] = shadow.multiply_add(value, 31, salt)
+  end
+  return values
 end
 
 local function stir(world, step)
   local target, salt = world:stretch(), math.random(0, 0xffffffff)
   local cells = target.store.cells
-  local range = { target.count, device = target.store.device or dice.pick(world.devices) }
+  local range = { #target.data, device = target.store.device or dice.pick(world.devices) }
   local outcome = shadow.worst(world:constrain(range, range.device), cells, target.indices)
-  local values = shadow.load(cells, target.indices)
-  for i, value in ipairs(values) do
-    values[i] = shadow.multiply_add(value, 31, salt)
-  end
-  shadow.store(cells, target.indices, values, outcome)
+  shadow.store(cells, target.indices, stirred(target, salt), outcome)
   world:expect(step, kernels.stir(range, salt, target.data), outcome)
 end
 
-local function blend(world, step)
+--- Matching stretches of two stores and a device that can use both; sometimes nothing.
+local function pick_operands(world)
   local from, to = dice.pick(world.stores), dice.pick(world.stores)
-  if from == to or (from.device and to.device and from.device ~= to.device) then return end
-  local source, target = matching_stretches(world, from, to)
-  local range = { source.count, device = from.device or to.device or dice.pick(world.devices) }
+  if from == to or (from.device and to.device and from.device ~= to.device) then return nil end
+  return from.device or to.device or dice.pick(world.devices), matching_stretches(world, from, to)
+end
+
+local function blend(world, step)
+  local dev, source, target = pick_operands(world)
+  if not dev then return end
+  local from, to, range = source.store, target.store, { #source.data, device = dev }
   local outcome = shadow.worst(world:constrain(range, range.device), from.cells, source.indices)
   outcome = shadow.worst(outcome, to.cells, target.indices)
   local values = shadow.load(to.cells, target.indices)
@@ -111,6 +120,27 @@ local function blend(world, step)
   world:expect(step, kernels.blend(range, source.data, target.data), outcome)
 end
 
+local function record(world)
+  local dev, source, target = pick_operands(world)
+  if not dev then return end
+  local salt, from, to = math.random(0, 0xffffffff), source.store.cells, target.store.cells
+  local recording = hpxcl.record(function()
+    kernels.stir({ #source.data, device = dev }, salt, source.data)
+    source.data:send(target.data)
+  end)
+  function world.replay(step)
+    local resized = from ~= source.store.cells or to ~= target.store.cells
+    if resized then return end
+    local options, values = {}, stirred(source, salt)
+    local outcome = shadow.worst(world:constrain(options, dev), from, source.indices)
+    shadow.store(from, source.indices, values, outcome)
+    shadow.store(to, target.indices, values, outcome)
+    world:expect(step, recording(options), outcome)
+  end
+end
+
+local function replay(world, step) return world.replay and world.replay(step) end
+
 local function resize(world, step)
   local store, length, options = dice.pick(world.stores), World.random_length(), {}
   local kept = shadow.run(0, math.min(length, #store.cells))
@@ -119,7 +149,7 @@ local function resize(world, step)
     length,
     function(i) return outcome <= shadow.UNSURE and shadow.UNSURE or store.cells[i] or 0 end
   )
-  world:expect(step, store.data:resize(length, options), outcome)
+  world:expect(step, store.data:resize(length * world.width, options), outcome)
 end
 
 local function discard(world)
@@ -146,12 +176,12 @@ local function inspect(world)
   local cells = source.store.cells
   world:open_gates()
   local outcome, values = shadow.worst(0, cells, source.indices), shadow.load(cells, source.indices)
-  assert.is_nil(World.judge(outcome, values, pcall(source.data.totable, source.data)))
+  assert.is_nil(world:judge(outcome, values, pcall(world.decode, world, source.data)))
 end
 
 local function assign(world)
   local store, value = dice.pick(world.stores), math.random(0, 0xffffffff)
-  if #store.cells == 0 then return end
+  if #store.cells == 0 or world.width > 1 then return end
   local index = math.random(#store.cells)
   world:open_gates()
   store.data[index], store.cells[index] = value, value
@@ -171,6 +201,8 @@ local ACTIONS = {
   { "send_rect", 20, send_box },
   { "stir", 25, stir },
   { "blend", 25, blend },
+  { "record", 2, record },
+  { "replay", 8, replay },
   { "resize", 4, resize },
   { "discard", 2, discard },
   { "prefetch", 6, prefetch },
@@ -192,19 +224,28 @@ describe("random operations", function()
   if devices.wants "remote" then targets[#targets + 1] = devices.remote(devices.present()[1], 2) end
   conformance.watch_leaks(table.unpack(targets))
 
-  local MODES = { "incremental", "generational" }
+  local function play(width, operations)
+    local world, actions = World.new(targets, width), {}
+    for i, action in ipairs(ACTIONS) do
+      actions[i] = { action[1], action[2], function(step) action[3](world, step) end }
+    end
+    dice.play(operations, actions)
+    world:settle()
+  end
 
-  for number, mode in ipairs(MODES) do
+  local OPERATIONS = dice.operations(10000)
+
+  for number, mode in ipairs { "incremental", "generational" } do
     it("give what Lua gives in sequence, under " .. mode .. " collection", function()
       local previous = collectgarbage(mode)
       finally(function() collectgarbage(previous) end)
       math.randomseed(dice.seed, number)
-      local world, actions = World.new(targets), {}
-      for i, action in ipairs(ACTIONS) do
-        actions[i] = { action[1], action[2], function(step) action[3](world, step) end }
-      end
-      dice.play(dice.operations(10000) // #MODES, actions)
-      world:settle()
+      play(1, OPERATIONS // 2)
     end)
   end
+
+  it("do so with megabytes, which move in chunks", function()
+    math.randomseed(dice.seed)
+    play(20011, math.min(OPERATIONS // 25, 4000))
+  end)
 end)

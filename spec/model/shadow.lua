@@ -8,6 +8,14 @@ shadow.DISCARDED = -1 -- any value will do
 shadow.UNSURE = -2 -- the interface leaves open whether reading it fails
 shadow.FAILED = -3
 
+function shadow.repeated(value, count)
+  local cells = {}
+  for i = 1, count do
+    cells[i] = value
+  end
+  return cells
+end
+
 --- The worst among `mark` and the cells at these indices.
 function shadow.worst(mark, cells, indices)
   for _, index in ipairs(indices) do

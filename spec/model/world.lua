@@ -18,9 +18,10 @@ function World.random_values(count)
   return check.sequence(count, function() return math.random(0, 0xffffffff) end)
 end
 
-function World.new(devices)
-  local world =
-    setmetatable({ devices = devices, stores = {}, queues = {}, gates = {}, issued = {} }, World)
+--- Each cell of the model stands for `width` equal elements, so that wide runs move megabytes.
+function World.new(devices, width)
+  local world = setmetatable({ devices = devices, width = width }, World)
+  world.stores, world.queues, world.gates, world.issued = {}, {}, {}, {}
   for _, dev in ipairs(devices) do
     world.queues[dev] = { dev:queue(), dev:queue() }
   end
@@ -30,38 +31,51 @@ function World.new(devices)
   return world
 end
 
+--- The data for these cells: a string of bytes, or sometimes the table itself.
+function World:encode(values)
+  if self.width == 1 and chance(50) then return values end
+  local parts = {}
+  for i, value in ipairs(values) do
+    parts[i] = string.pack("I4", value):rep(self.width)
+  end
+  return table.concat(parts)
+end
+
+--- The cells in `data`. One whose elements differ is -1, which the model never expects.
+function World:decode(data)
+  if self.width == 1 then return data:totable() end
+  local bytes, size = data:bytes(), 4 * self.width
+  return check.sequence(#bytes // size, function(i)
+    local cell = bytes:sub((i - 1) * size + 1, i * size)
+    return cell:sub(5) == cell:sub(1, -5) and string.unpack("I4", cell) or -1
+  end)
+end
+
 --- Puts a new buffer or array in a slot. The old one is closed, or left to the collector.
 function World:replace(slot)
   slot = slot or math.random(STORES)
   if self.stores[slot] and chance(50) then self.stores[slot].data:close() end
-  local dev, cells =
-    chance(60) and dice.pick(self.devices) or nil, World.random_values(World.random_length())
-  local contents = cells
-  if chance(30) then
-    contents, cells = #cells, check.sequence(#cells, function() return 0 end)
-  end
+  local dev = chance(60) and dice.pick(self.devices) or nil
+  local length, zeroed = World.random_length(), chance(30)
+  local cells = zeroed and shadow.repeated(0, length) or World.random_values(length)
+  local contents = zeroed and length * self.width or self:encode(cells)
   local data = dev and dev:buffer("u32", contents) or hpxcl.array("u32", contents)
   self.stores[slot] = { data = data, cells = cells, device = dev }
 end
 
---- A random stretch of a store: `data`, its `store`, `offset` and `count`, and its `indices`.
+--- A random stretch of a store: `data`, its `store`, and the `count` and `indices` of its cells.
 function World:stretch(store, count)
   store = store or dice.pick(self.stores)
   local length = #store.cells
   count = count or (chance(25) and length or math.random(0, length))
   local offset, data = math.random(0, length - count), store.data
+  local before, last = offset * self.width, (offset + count) * self.width
   if chance(10) then
-    data = data:as("u8"):sub(4 * offset + 1, 4 * (offset + count)):as "u32"
+    data = data:as("u8"):sub(4 * before + 1, 4 * last):as "u32"
   elseif count < length then
-    data = data:sub(offset + 1, offset + count)
+    data = data:sub(before + 1, last)
   end
-  return {
-    data = data,
-    store = store,
-    offset = offset,
-    count = count,
-    indices = shadow.run(offset, count),
-  }
+  return { data = data, store = store, count = count, indices = shadow.run(offset, count) }
 end
 
 function World:new_gate()
@@ -108,13 +122,14 @@ function World:expect(step, future, outcome, values)
 end
 
 --- A complaint if what `pcall` gave does not fit the model's `outcome` and `values`.
-function World.judge(outcome, values, succeeded, result)
+function World:judge(outcome, values, succeeded, result)
   if not succeeded then
     local foreseen = outcome <= shadow.UNSURE and tostring(result):find(REJECTION, 1, true)
     return not foreseen and "it failed: " .. tostring(result) or nil
   end
   if outcome == shadow.FAILED then return "it did not fail" end
-  return values and shadow.mismatch(values, type(result) == "table" and result or result:totable())
+  return values
+    and shadow.mismatch(values, type(result) == "table" and result or self:decode(result))
 end
 
 --- Lets everything finish, and compares each future with the model.
@@ -125,7 +140,7 @@ function World:settle()
   for _, entry in ipairs(issued) do
     local future = entry.future
     local complaint =
-      World.judge(entry.outcome, entry.values, pcall(future.await, future, check.PATIENCE))
+      self:judge(entry.outcome, entry.values, pcall(future.await, future, check.PATIENCE))
     if complaint then error(("the operation of step %d: %s"):format(entry.step, complaint), 0) end
   end
 end
