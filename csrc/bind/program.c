@@ -184,6 +184,32 @@ static int cache_directory(lua_State *L) {
   return 2;
 }
 
+static void write_signature(const hx_kernel *kernel, hx_writer *text) {
+  static const char *const suffixes[] = {"", " *", " local *"};
+  hx_write_format(text, "%s(", kernel->name);
+  for (size_t i = 0; i < kernel->param_count; i++) {
+    const hx_param *param = &kernel->params[i];
+    hx_write_format(text, "%s%s%s[%zu]%s %s", i ? ", " : "", param->is_const ? "const " : "",
+                    param->type_name, param->size, suffixes[param->kind],
+                    param->name ? param->name : "?");
+  }
+  const size_t *block = kernel->required_block;
+  hx_write_format(text, ")%s", kernel->uses_blocks ? " uses blocks" : "");
+  if (block[0]) hx_write_format(text, " of %zu x %zu x %zu", block[0], block[1], block[2]);
+  hx_write_format(text, "\n");
+}
+
+// core.list_kernels(binary): a line for each, with the sizes of its parameters' types.
+static int list_kernels(lua_State *L) {
+  hx_image image = {0};
+  hxl_must(L, hx_binary_read(check_bytes(L, 1), NULL, &image));
+  hx_writer text = {0};
+  for (size_t i = 0; i < image.kernel_count; i++) write_signature(&image.kernels[i], &text);
+  hx_image_clear(&image);
+  push_and_free(L, &text);
+  return 1;
+}
+
 #ifdef HX_HAVE_CUDA
 // core.compile_for_cuda(program, "9.0"): the binary and the PTX, with no device.
 static int compile_for_cuda(lua_State *L) {
@@ -212,6 +238,7 @@ static const luaL_Reg fields[] = {{"language", program_language}, {"device", pro
 static const luaL_Reg functions[] = {{"new_program", new_program},
                                      {"load_program", load_program},
                                      {"cache_directory", cache_directory},
+                                     {"list_kernels", list_kernels},
 #ifdef HX_HAVE_CUDA
                                      {"compile_for_cuda", compile_for_cuda},
 #endif

@@ -9,11 +9,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/replace.h"
 #include "base/sizes.h"
 #include "core/binary.h"
 
 #define DEFAULT_LIMIT (256 * HX_MIB)
 #define SUFFIX ".bin"
+#define DRAFT_PREFIX ".hpxcl-" // of hx_replace_file
 
 enum { KEY_LENGTH = HX_CACHE_KEY_SIZE - 1, MAX_ENTRIES = 8192 };
 
@@ -84,15 +86,15 @@ bool hx_cache_fetch(const hx_cache *cache, const char *key, hx_image *image) {
 }
 
 typedef struct entry {
-  char name[KEY_LENGTH + 16];
+  char name[KEY_LENGTH + sizeof SUFFIX];
   uint64_t size, used_at;
 } entry;
 
 // Entries, and what a killed writer left of one. The folder may hold the user's own files too.
-static int is_ours(const struct dirent *file) {
+static bool is_ours(const struct dirent *file) {
   const char *name = file->d_name;
-  return strspn(name, "0123456789abcdef") == KEY_LENGTH && strlen(name) < sizeof(entry){0}.name &&
-         strncmp(name + KEY_LENGTH, SUFFIX, strlen(SUFFIX)) == 0;
+  if (strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0) return strlen(name) <= KEY_LENGTH;
+  return strspn(name, "0123456789abcdef") == KEY_LENGTH && strcmp(name + KEY_LENGTH, SUFFIX) == 0;
 }
 
 static int newest_first(const void *left, const void *right) {
@@ -138,14 +140,9 @@ static void make_folders(char *path) {
   }
 }
 
-// Readers see the whole file or none. No fsync: what a crash damages fails its checksum.
-static void replace_file(const char *path, const hx_writer *contents) {
-  char draft[PATH_MAX + sizeof ".XXXXXX"];
-  snprintf(draft, sizeof draft, "%s.XXXXXX", path);
-  int file = mkostemp(draft, O_CLOEXEC);
-  if (file < 0) return;
-  bool written = write(file, contents->data, contents->size) == (ssize_t)contents->size;
-  if (close(file) != 0 || !written || rename(draft, path) != 0) unlink(draft);
+static hx_error *write_entry(FILE *file, void *context) {
+  const hx_writer *binary = context;
+  return fwrite(binary->data, binary->size, 1, file) ? NULL : hx_cannot_write("the cache");
 }
 
 void hx_cache_store(const hx_cache *cache, const char *key, const hx_image *image) {
@@ -155,7 +152,7 @@ void hx_cache_store(const hx_cache *cache, const char *key, const hx_image *imag
   hx_binary_write(key, image, &binary);
   if (!binary.failed && binary.size <= cache->limit) {
     make_folders(path);
-    replace_file(path, &binary);
+    hx_error_release(hx_replace_file(path, write_entry, &binary));
     trim(cache);
   }
   free(binary.data);

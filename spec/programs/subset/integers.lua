@@ -56,7 +56,7 @@ local MAX, MIN = math.maxinteger, math.mininteger
 -- An ulong shows here with its bits read as signed.
 -- stylua: ignore
 for _, case in ipairs {
-  { "abs(IN(long, LONG_MIN + 1))", MAX }, { "abs_diff(IN(long, LONG_MIN), LONG_MAX)", -1 },
+  { "abs(IN(long, LONG_MIN + 1))", MAX }, { "abs_diff(IN(long, -5), 1L << 40)", 5 + (1 << 40) },
   { "add_sat(IN(long, LONG_MAX), 5L)", MAX }, { "add_sat(IN(ulong, ULONG_MAX - 1), 5UL)", -1 },
   { "sub_sat(IN(long, LONG_MIN + 1), 5L)", MIN }, { "sub_sat(IN(ulong, 1), 5UL)", 0 },
   { "hadd(IN(long, LONG_MAX), LONG_MAX - 1)", MAX - 1 }, { "clz(IN(ulong, 1UL << 40))", 23 },
@@ -66,6 +66,7 @@ for _, case in ipairs {
   { "mad_sat(IN(long, -4), 5L, 3L)", -17 }, { "mad_sat(IN(ulong, 1UL << 62), 4UL, 0UL)", -1 },
   { "max(IN(ulong, ULONG_MAX), 1UL)", -1 }, { "min(IN(long, -1), 1L)", -1 },
   { "mul24(IN(int, -3000), 700)", -2100000 }, { "mad24(IN(uint, 3000), 700u, 1u)", 2100001 },
+  { "mul24(IN(short, 300), (short)300)", 90000 },
   { "any(IN(int, -1))", 1 }, { "all(IN(int, 1))", 0 }, { "select(4, 5, IN(int, 2))", 5 },
 
   { "IN(char, 200) < 0", 1 }, { "sizeof(long)", 8 }, { "sizeof(size_t)", 8 },

@@ -40,6 +40,11 @@ local sheet = require("spec.programs.subset.sheet").new [[
   struct late { char a; } __attribute__((aligned(16), unused));
   struct spaced { char a; int b __attribute__((aligned(16))); };
   struct squeezed { char a; int b __attribute__((packed)); };
+  typedef struct { char a; int b; } too_late __attribute__((packed));
+  __attribute__((packed)) struct too_early { char a; int b; };
+  #pragma pack(push, 2)
+  struct by_pragma { char a; int b; };
+  #pragma pack(pop)
   struct bounds { int lo, hi; };
   typedef union { float real; uint bits; } pun;
   enum colour { RED, GREEN = 5, BLUE };
@@ -69,6 +74,7 @@ for _, case in ipairs {
 
   { "sizeof(tight)", 5 }, { "sizeof(roomy)", 32 }, { "sizeof(struct late)", 16 },
   { "sizeof(struct spaced)", 32 }, { "sizeof(struct squeezed)", 5 },
+  { "sizeof(too_late)", 8 }, { "sizeof(struct too_early)", 8 }, { "sizeof(struct by_pragma)", 6 },
   { "tight t[2] = {{1, 2}, {3, 4}}; t[one].b", 4 },
   { "struct bounds b = {one, 5}; b.hi - b.lo", 4 }, { "pun p; p.real = one; p.bits", 0x3f800000 },
   { "pair p = {.a = 2, .b = one}; p.a + p.b", 3.0 }, { "pair p; p = (pair){one, 2.5}; p.b", 2.5 },

@@ -15,10 +15,11 @@
 
 #define SYMBOLS(X)                                                                                 \
   X(Version)                                                                                       \
-  X(GetErrorString) X(GetNumSupportedArchs) X(GetSupportedArchs) X(CreateProgram)                  \
-      X(DestroyProgram) X(AddNameExpression) X(CompileProgram) X(GetLoweredName)                   \
-          X(GetProgramLogSize) X(GetProgramLog) X(GetPTXSize) X(GetPTX) X(GetCUBINSize)            \
-              X(GetCUBIN)
+  X(GetErrorString)                                                                                \
+  X(GetNumSupportedArchs)                                                                          \
+  X(GetSupportedArchs) X(CreateProgram) X(DestroyProgram) X(AddNameExpression) X(CompileProgram)   \
+      X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) X(GetPTXSize) X(GetPTX)              \
+          X(GetCUBINSize) X(GetCUBIN)
 
 enum { MAJOR = CUDA_VERSION / 1000, MAX_ARCHITECTURES = 128 };
 
@@ -32,16 +33,6 @@ static struct {
 } nvrtc;
 
 static pthread_once_t loading = PTHREAD_ONCE_INIT;
-
-// NVRTC has none of C's headers, though their contents are built in.
-static const char *const header_names[] = {"stdint.h", "cstdint",  "float.h",  "cfloat",
-                                           "limits.h", "climits",  "math.h",   "stdio.h",
-                                           "stddef.h", "stdlib.h", "assert.h", "string.h"};
-#define INTEGERS "#include <cuda/std/cstdint>\n"
-#define FLOAT_LIMITS "#include <cuda/std/cfloat>\n"
-#define LIMITS "#include <cuda/std/climits>\n"
-static const char *const header_texts[HX_COUNT(header_names)] = {
-    INTEGERS, INTEGERS, FLOAT_LIMITS, FLOAT_LIMITS, LIMITS, LIMITS, "", "", "", "", "", ""};
 
 void hx_strings_add(hx_strings *strings, const char *text) {
   hx_write_raw(strings, text, strlen(text) + 1);
@@ -153,6 +144,7 @@ static void add_usual_options(hx_compilation *compilation) {
     hx_strings_end(options);
   }
   hx_strings_add(options, "-default-device");
+  if (compilation->is_minimal && nvrtc.version >= 1204) hx_strings_add(options, "-minimal");
   if (compilation->names_only && nvrtc.version >= 1300)
     hx_strings_add(options, "-fdevice-syntax-only");
 }
@@ -167,25 +159,25 @@ static hx_error *fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgra
   return size ? check(get(program, out->data)) : NULL;
 }
 
-// NVRTC's "file(3): " becomes "file:3: ", as other compilers and editors have it.
-static void write_log_line(const char *line, size_t size, hx_writer *out) {
-  const char *close = memmem(line, size, "): ", 3), *open = close;
-  while (open && open > line && strchr("0123456789", open[-1])) open--;
-  if (*line != ' ' && open && open < close && open > line && open[-1] == '(')
-    hx_write_format(out, "\n%.*s:%.*s%.*s", (int)(open - 1 - line), line, (int)(close - open), open,
-                    (int)(line + size - close - 1), close + 1);
-  else if (size && !memmem(line, size, "detected in the compilation of", 30))
-    hx_write_format(out, "\n%.*s", (int)size, line);
+// NVRTC's "file(3): " and "at line 3 of file" become "file:3", as other compilers have it.
+static void write_log_line(const char *line, hx_writer *out) {
+  int number, length = 0, skipped = 0;
+  const char *open = strchr(line, '('), *at = strstr(line, " at line ");
+  while (open && (sscanf(open, "(%9d): %n", &number, &length) != 1 || !length))
+    open = strchr(open + 1, '(');
+  if (open && *line != ' ')
+    hx_write_format(out, "\n%.*s:%d: %s", (int)(open - line), line, number, open + length);
+  else if (at && sscanf(at, " at line %9d of %n", &number, &skipped) == 1 && skipped)
+    hx_write_format(out, "\n%.*s at %s:%d", (int)(at - line), line, at + skipped, number);
+  else if (!strstr(line, "detected in the compilation of") && !strstr(line, "-diag-suppress"))
+    hx_write_format(out, "\n%s", line);
 }
 
 static hx_error *refusal(nvrtcProgram program, nvrtcResult result) {
   hx_writer log = {0}, message = {0};
   hx_error *error = fetch(program, nvrtc.GetProgramLogSize, nvrtc.GetProgramLog, &log);
-  for (const char *line = log.data; !error && *line;) {
-    size_t size = strcspn(line, "\n");
-    write_log_line(line, size, &message);
-    line += size + (line[size] == '\n');
-  }
+  for (char *rest = log.data, *line; !error && (line = strtok_r(rest, "\n", &rest));)
+    write_log_line(line, &message);
   if (!error)
     error = message.size
                 ? hx_error_new(HX_E_COMPILE, "the program does not compile:%s", message.data)
@@ -223,6 +215,22 @@ static hx_error *run(nvrtcProgram program, hx_compilation *job) {
   return error ? error : fetch(program, nvrtc.GetCUBINSize, nvrtc.GetCUBIN, &job->cubin);
 }
 
+// NVRTC has none of C's headers, though most of their contents are built in.
+static hx_error *create_program(const char *text, nvrtcProgram *program) {
+  const char *integers = "#include <cuda/std/cstdint>\n", *limits = "#include <cuda/std/climits>\n";
+  const char *constants = hx_prelude("constants.cuh");
+  const char *const headers[][2] = {
+      {"stdint.h", integers}, {"limits.h", limits}, {"float.h", constants},
+      {"math.h", constants},  {"assert.h", ""},     {"stddef.h", ""},
+      {"stdio.h", ""},        {"stdlib.h", ""},     {"string.h", ""}};
+  const char *names[HX_COUNT(headers)], *texts[HX_COUNT(headers)];
+  for (size_t i = 0; i < HX_COUNT(headers); i++) {
+    names[i] = headers[i][0];
+    texts[i] = headers[i][1];
+  }
+  return check(nvrtc.CreateProgram(program, text, "source", HX_COUNT(headers), texts, names));
+}
+
 hx_error *hx_nvrtc_run(int capability, hx_compilation *job) {
   hx_error *error = hx_cuda_compiler_problem();
   if (!error) error = add_architecture(capability, &job->options);
@@ -230,8 +238,7 @@ hx_error *hx_nvrtc_run(int capability, hx_compilation *job) {
   add_usual_options(job);
   if (job->text.failed || job->options.failed || job->expressions.failed) return hx_out_of_memory();
   nvrtcProgram program;
-  error = check(nvrtc.CreateProgram(&program, job->text.data, "source", HX_COUNT(header_names),
-                                    header_texts, header_names));
+  error = create_program(job->text.data, &program);
   if (error) return error;
   error = run(program, job);
   nvrtc.DestroyProgram(&program);

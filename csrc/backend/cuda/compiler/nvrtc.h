@@ -17,6 +17,7 @@ const char *hx_strings_next(const hx_strings *strings, const char *previous);
 typedef struct hx_compilation {
   hx_writer text;
   hx_strings options, expressions;
+  bool is_minimal; // it uses no texture, surface or runtime function, which saves time
   bool names_only; // no code is wanted
 
   hx_strings symbols; // one for each expression

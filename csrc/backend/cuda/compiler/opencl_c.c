@@ -22,6 +22,8 @@ static const struct {
     {"-cl-opt-disable", NULL},
     {"-cl-std=CL1.1", NULL},
     {"-cl-std=CL1.2", NULL},
+    {"-cl-std=CL2.0", NULL},
+    {"-cl-std=CL3.0", NULL},
     {"-w", NULL},
     {"-Werror", NULL},
 };
@@ -38,55 +40,24 @@ static const struct {
     {"operand types are incompatible", "a conversion that needs a cast here"},
     {"enumerated type", "arithmetic on an enum"},
     {"pointer to a complete object type", "arithmetic on a void pointer"},
-    {"designat", "fields that are initialized out of order"},
+    {"out-of-order initializers", "fields that are initialized out of order"},
+    {"designat", "nested field names in an initializer, or values with and without"},
     {">\" has no member", "a component that is unknown, or named like a struct's field"},
+    {"no suitable copy constructor", "a volatile vector or struct"},
     {"volatile opencl::", "a volatile vector or struct"},
     {"__hx::selected<", "this use of a vector's components"},
 };
 
 // Beginnings of the names of built-ins that the prelude lacks.
-static const char *const missing_builtins[] = {"image",
-                                               "sampler_t",
-                                               "read_",
-                                               "write_",
-                                               "__read_",
-                                               "__write_",
-                                               "CLK_",
-                                               "get_image_",
-                                               "half2\"",
-                                               "half3\"",
-                                               "half4\"",
-                                               "half8\"",
-                                               "half16\"",
-                                               "convert_",
-                                               "as_",
-                                               "vload",
-                                               "vstore",
-                                               "atomic_",
-                                               "memory_",
-                                               "work_group_",
-                                               "sub_group_",
-                                               "get_sub_",
-                                               "get_num_sub",
-                                               "get_max_sub",
-                                               "get_global_linear",
-                                               "get_local_linear",
-                                               "get_enqueued",
-                                               "async_work_",
-                                               "pipe\"",
-                                               "queue_t\"",
-                                               "enqueue_",
-                                               "to_global\"",
-                                               "to_local\"",
-                                               "to_private\"",
-                                               "__generic",
-                                               "generic\"",
-                                               "remquo\"",
-                                               "lgamma_r\"",
-                                               "ctz\"",
-                                               "vec_step\"",
-                                               "typeof\"",
-                                               "__builtin_"};
+// clang-format off
+static const char *const missing_builtins[] = {
+    "image", "sampler_t", "read_", "write_", "__read_", "__write_", "CLK_", "get_image_",
+    "half2\"", "half3\"", "half4\"", "half8\"", "half16\"", "convert_", "as_", "vload", "vstore",
+    "atomic_", "memory_", "work_group_", "sub_group_", "async_work_", "enqueue_", "get_enqueued_",
+    "get_sub_", "get_num_sub_", "get_max_sub_", "get_global_linear_", "get_local_linear_",
+    "pipe\"", "queue_t\"", "generic\"", "__generic\"", "to_global\"", "to_local\"", "to_private\"",
+    "ctz\"", "vec_step\"", "typeof\"", "__builtin_"};
+// clang-format on
 
 static hx_error *add_flags(const hx_source *source, hx_unit *unit, hx_strings *options) {
   for (size_t i = 0; i < source->flag_count; i++) {
@@ -153,6 +124,7 @@ static void prepare(hx_translation *translation, hx_compilation *compilation) {
   }
   hx_strings_add(&compilation->options, "-std=c++20");
   hx_strings_add(&compilation->options, "-w");
+  compilation->is_minimal = true;
   if (translation->forbids_contraction) hx_strings_add(&compilation->options, "--fmad=false");
 }
 
@@ -181,6 +153,7 @@ hx_error *hx_compile_opencl_c(int capability, const hx_source *source, hx_compil
   hx_unit *unit = &translation.unit;
   hx_predefine_cuda(unit, capability);
   hx_read_source(unit, hx_prelude("macros.cuh"));
+  hx_read_source(unit, hx_prelude("constants.cuh"));
   hx_unit_fail(unit, add_flags(source, unit, &compilation->options));
   if ((translation.code = hx_preprocess(unit, source->text))) hx_translate(&translation);
   if (!unit->error) prepare(&translation, compilation);

@@ -91,8 +91,8 @@ HX_COMMON1(popcount, sizeof(T) == 8 ? __popcll(x) : __popc(__hx::unsigned_of<T>(
 HX_COMMON2(mul_hi, __hx::high_half(x, y))
 HX_COMMON3(mad_hi, ulong(__hx::high_half(x, y)) + z)
 HX_COMMON3(mad_sat, __hx::multiply_add_saturating(x, y, z))
-HX_COMMON2(mul24, uint(x) * uint(y))
-HX_COMMON3(mad24, uint(x) * uint(y) + uint(z))
+HX_BUILTIN2(map<__hx::common>, mul24, decltype(+x)(uint(x) * uint(y)))
+HX_BUILTIN3(map<__hx::common>, mad24, decltype(+x)(uint(x) * uint(y) + uint(z)))
 // clang-format on
 
 // The count may be of any type, as in a shift.

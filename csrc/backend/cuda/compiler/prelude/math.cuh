@@ -55,7 +55,16 @@ template <class T> T split(T x, int *exponent) {
   return mantissa;
 }
 
+// CUDA's remquo keeps three bits of the quotient, and OpenCL C's seven.
+template <class T> int quotient(T x, T y) {
+  T size = ::fabs(x), unit = ::fabs(y), rest = ::remainder(size, unit);
+  int low = rest == rest ? int(::rint(::fmod(size, 128 * unit) / unit - rest / unit)) & 127 : 0;
+  return (x < 0) != (y < 0) ? -low : low;
+}
+
 // clang-format off
+HX_BUILTIN2(map<real>, quotients, quotient(x, y))
+HX_BUILTIN1(map<real>, gamma_sign, x > 0 ? 1 : x == ::floor(x) ? 0 : ::fmod(::floor(x), T(2)) ? -1 : 1)
 HX_REAL1(above_floor, x != x || x == 0 ? x : ::isinf(x) ? ::copysign(T(0), x)
                                            : ::fmin(x - ::floor(x), below_one<T>))
 HX_REAL1(fraction, ::copysign(::isinf(x) ? T(0) : x - ::trunc(x), x))
@@ -87,6 +96,8 @@ HX_WITH_INT(ldexp, ::ldexp(x, n))
 HX_WITH_INT(pown, T(n) == double(n) ? ::pow(x, T(n)) : T(::pow(double(x), double(n))))
 HX_WITH_INT(rootn, __hx::root(x, n))
 HX_BUILTIN1(map<__hx::real>, ilogb, x != x ? __hx::greatest<int> : ::ilogb(x))
+
+HX_BUILTIN1(map<__hx::common>, nan, __hx::not_a_number<__hx::by_size<T, float, float, float, double>>)
 
 HX_NATIVE1(cos, __cosf(x))
 HX_NATIVE1(exp, __expf(x))
@@ -139,6 +150,14 @@ template <class V> V fract(decltype(V()) x, V *whole) {
 template <class V> V modf(decltype(V()) x, V *whole) {
   *whole = trunc(x);
   return __hx::fraction(x);
+}
+template <class V, class Q> V remquo(V x, decltype(V()) y, Q *quotient) {
+  *quotient = __hx::quotients(x, y);
+  return remainder(x, y);
+}
+template <class V, class S> V lgamma_r(V x, S *sign) {
+  *sign = __hx::gamma_sign(x);
+  return lgamma(x);
 }
 template <class V, class E> V frexp(V x, E *exponent) {
   return __hx::generate<__hx::lanes<V>>(
