@@ -12,13 +12,16 @@ local function refusal(code, binary)
 end
 
 describe("a binary", function()
-  it("of format version 1 is still read", function()
-    assert.equal(
-      "pinned(float[4] a, const int2[8] * x, pair[16] p, uchar[1] local * room) uses blocks"
-        .. " of 4 x 2 x 1\n",
-      core.list_kernels(VERSION_1)
-    )
-  end)
+  it(
+    "of format version 1 is still read",
+    function()
+      assert.equal(
+        "pinned(float[4] a, const int2[8] * x, pair[16] p, uchar[1] local * room) uses blocks"
+          .. " of 4 x 2 x 1\n",
+        core.list_kernels(VERSION_1)
+      )
+    end
+  )
 
   it("of a later version is refused by number", function()
     local later = VERSION_1:sub(1, 8) .. "\2" .. VERSION_1:sub(10)
@@ -48,7 +51,10 @@ devices.each(function(dev)
     it("loads again, with its signatures and without a compiler", function()
       local original = dev:program(SOURCE)
       local binary, kernel = original:binary(), nil
-      assert.equal(0, check.counted(function() kernel = dev:kernel { binary = binary } end).compiles)
+      assert.equal(
+        0,
+        check.counted(function() kernel = dev:kernel { binary = binary } end).compiles
+      )
       assert.same(original:kernel():signature(), kernel:signature())
       local Pair = hpxcl.struct { { "first", "i32" }, { "second", "f64" } }
       local x, y = dev:buffer("f32", { 1, 2, 3 }), dev:buffer("f32", 3)

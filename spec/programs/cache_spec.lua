@@ -49,7 +49,9 @@ for _, dev in ipairs(devices.wants "local" and devices.present() or {}) do
       process.write_file(headers .. "/value.h", "#define VALUE 40")
     end)
 
-    local function start(a) return process.start_script(SCRIPT, { env = env, args = { headers, a } }) end
+    local function start(a)
+      return process.start_script(SCRIPT, { env = env, args = { headers, a } })
+    end
     local function run(a) return output(start(a or "0"):wait()) end
 
     it("spares the next process the compiler, until a header or a define changes #slow", function()

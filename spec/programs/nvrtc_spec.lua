@@ -23,14 +23,21 @@ end
 
 describe("NVRTC compiles", function()
   it("the suite's kernels", function()
-    check.mentions(compile(kernels.program), "saxpy(float[4] a, const float[4] * x, float[4] * y)\n")
-    check.mentions(compile(kernels.cuda.program), "drift(Particle[32] by, Particle[32] * particles)")
+    check.mentions(
+      compile(kernels.program),
+      "saxpy(float[4] a, const float[4] * x, float[4] * y)\n"
+    )
+    check.mentions(
+      compile(kernels.cuda.program),
+      "drift(Particle[32] by, Particle[32] * particles)"
+    )
   end)
 
   for _, sheet in ipairs(subset.sheets) do
-    it("the sheet of " .. sheet.name .. " #slow", function()
-      check.mentions(compile(sheet:source()), "sheet(int[4] one")
-    end)
+    it(
+      "the sheet of " .. sheet.name .. " #slow",
+      function() check.mentions(compile(sheet:source()), "sheet(int[4] one") end
+    )
   end
 
   it("what Lua kernels become", function()
@@ -78,9 +85,12 @@ describe("OpenCL C for CUDA", function()
     assert.is_nil(ptx:find "%.local" or ptx:find "%%fd" or ptx:find "call")
   end)
 
-  it("prints", function()
-    check.mentions(select(2, compile 'kernel void k(long n) { printf("%ld%%v", n); }'), "vprintf")
-  end)
+  it(
+    "prints",
+    function()
+      check.mentions(select(2, compile 'kernel void k(long n) { printf("%ld%%v", n); }'), "vprintf")
+    end
+  )
 
   it("maps flags, and refuses one that it cannot honour", function()
     local source = "kernel void k(global float *x) { *x = sin(*x) * __FAST_RELAXED_MATH__; }"
@@ -122,9 +132,12 @@ describe("OpenCL C for CUDA", function()
     "*x = sizeof('a');",
     "*x = *x ?: 1;",
   } do
-    it("refuses " .. body, function()
-      refuses("unsupported", ("kernel void k(global float *x) {\n%s\n}"):format(body), "source:2")
-    end)
+    it(
+      "refuses " .. body,
+      function()
+        refuses("unsupported", ("kernel void k(global float *x) {\n%s\n}"):format(body), "source:2")
+      end
+    )
   end
 
   it("refuses what a macro hides, at the line of its use", function()

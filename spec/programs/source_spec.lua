@@ -55,7 +55,10 @@ describe("hpxcl.program", function()
       [folder .. "/wide.cl"] = { "compile", "UTF-16" },
       ["/dev/zero"] = { "limit", "16 MiB" },
     } do
-      check.mentions(check.code(expected[1], function() hpxcl.program { file = file } end), expected[2])
+      check.mentions(
+        check.code(expected[1], function() hpxcl.program { file = file } end),
+        expected[2]
+      )
     end
   end)
 
@@ -65,7 +68,10 @@ describe("hpxcl.program", function()
       files[level .. ".h"] = ('#include "%d.h"\n'):format(level + 1):rep(2)
     end
     local path = folder_with(files) .. "/1.h"
-    check.mentions(check.code("limit", function() hpxcl.program { file = path } end), "10000 in all")
+    check.mentions(
+      check.code("limit", function() hpxcl.program { file = path } end),
+      "10000 in all"
+    )
   end)
 end)
 
@@ -142,7 +148,8 @@ devices.each(function(dev)
           enum { AFTER_DEAD = __LINE__ };
           #endif]],
       }
-      local kernel = hpxcl.kernel { file = folder .. "/main.cl", flags = { "-I", folder .. "/lib" } }
+      local kernel =
+        hpxcl.kernel { file = folder .. "/main.cl", flags = { "-I", folder .. "/lib" } }
       assert.same({ 122, 19, 6 }, results(kernel, "i32", 3))
     end)
 

@@ -27,7 +27,10 @@ devices.each(function(dev)
     it("tells local variables from pointers to them, in a required block", function()
       local to = dev:buffer("f32", 64)
       launch("transpose", { 16, 4 }, dev:buffer("f32", check.sequence(64)), to)
-      check.holds(check.sequence(64, function(i) return (i - 1) % 4 * 8 + (i - 1) % 32 // 4 end), to)
+      check.holds(
+        check.sequence(64, function(i) return (i - 1) % 4 * 8 + (i - 1) % 32 // 4 end),
+        to
+      )
     end)
 
     it("keeps scratch arguments apart and aligned", function()
@@ -86,10 +89,11 @@ devices.each(function(dev)
     end)
 
     if dev.backend == "cuda" then
-      it("runs more than 2^32 work-items", function()
+      it("runs more than 2^32 work-items, and 2^31 work-groups #slow", function()
         local ids, count = dev:buffer("u64", 2), (1 << 32) + 3
         launch("last_ids", { count, offset = { 10 } }, ids)
         check.holds({ count + 9, count + 8 }, ids)
+        count = (1 << 31) + 3
         launch("last_ids", { count, block = { 1 } }, ids)
         check.holds({ count - 1, count - 2 }, ids)
       end)

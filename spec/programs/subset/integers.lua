@@ -20,7 +20,12 @@ local function check_type(name, bits, least)
   end
   for _, triple in ipairs { { 100, 7, 3 }, { greatest, greatest - 2, 9 }, { least, wrap(-3), 1 } } do
     local x, y, z = table.unpack(triple)
-    local setup = ("typedef %s T; T x = IN(T, %dL), y = IN(T, %dL), z = IN(T, %d); "):format(name, x, y, z)
+    local setup = ("typedef %s T; T x = IN(T, %dL), y = IN(T, %dL), z = IN(T, %d); "):format(
+      name,
+      x,
+      y,
+      z
+    )
     local function add(code, expected) sheet:add(setup .. code, expected) end
     add("abs(x)", math.abs(x))
     add("abs_diff(y, x)", math.abs(x - y))

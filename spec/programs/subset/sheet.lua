@@ -33,7 +33,12 @@ function Sheet:source()
   }
   for index, case in ipairs(self.cases) do
     local results = math.type(case.expected) == "integer" and "integers" or "reals"
-    lines[#lines + 1] = ("{ %s %s[%d] = (%s); }"):format(case.setup, results, index - 1, case.expression)
+    lines[#lines + 1] = ("{ %s %s[%d] = (%s); }"):format(
+      case.setup,
+      results,
+      index - 1,
+      case.expression
+    )
   end
   return table.concat(lines, "\n") .. "\n}\n"
 end
@@ -53,8 +58,12 @@ function Sheet:mistakes(integers, reals)
   for index, case in ipairs(self.cases) do
     local value = (math.type(case.expected) == "integer" and integers or reals)[index]
     if not agrees(case, value) then
-      mistakes[#mistakes + 1] =
-        ("%s %s is %s, not %s"):format(case.setup, case.expression, value, case.expected)
+      mistakes[#mistakes + 1] = ("%s %s is %s, not %s"):format(
+        case.setup,
+        case.expression,
+        value,
+        case.expected
+      )
     end
   end
   return mistakes
