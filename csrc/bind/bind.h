@@ -33,6 +33,7 @@ typedef enum {
 typedef struct hxl_object {
   void *pointer;
   hxl_class_id class_id;
+  uintptr_t brand; // derived from the metatable: tells our userdata from others with no look-up
 } hxl_object;
 
 typedef struct hxl_class {
@@ -67,6 +68,7 @@ typedef struct hxl_state {
     hx_list ready, all;
   } tasks;
   bool has_waiter;
+  unsigned unweighed;    // operations that the collector has not been told of
   const char *last_file; // of a site
   hx_device *default_device;
   size_t stuck_ops, stuck_bytes; // pending and orphaned, and waiting did not help
@@ -78,8 +80,11 @@ typedef struct hxl_state {
 // The registry keeps the state at this address.
 extern const char hxl_state_key;
 hxl_state *hxl_state_of(lua_State *L);
-// Raises once the state is closing.
-hx_runtime *hxl_runtime(lua_State *L);
+// These two raise once the state is closing.
+hxl_state *hxl_live_state(lua_State *L);
+static inline hx_runtime *hxl_runtime(lua_State *L) {
+  return hxl_live_state(L)->runtime;
+}
 // With the table hpxcl.core on top of the stack. `close` is added to the methods.
 void hxl_define(lua_State *L, const hxl_class *class);
 // Pushes a zeroed, and so closed, object.
@@ -119,7 +124,7 @@ const char *hxl_push_suggestion(lua_State *L, const char *word, int index);
 // error.c
 
 // The line of the script that is calling, beyond any frames of hpxcl's own Lua code.
-hx_site hxl_site(lua_State *L);
+hx_site hxl_site(lua_State *L, hxl_state *state);
 // An error that raises the value at `index` when it is awaited.
 hx_error *hxl_to_error(lua_State *L, int index);
 
@@ -218,8 +223,9 @@ void hxl_push_kernel(lua_State *L, int index, const char *name);
 // Each is called with the table hpxcl.core on top of the stack.
 #define HXL_PARTS(X)                                                                               \
   X(suggest)                                                                                       \
-  X(error) X(future) X(task) X(wait) X(type) X(device) X(buffer) X(variable) X(kernel) X(record)   \
-      X(program) X(node) X(files) X(system) X(closure)
+  X(error)                                                                                         \
+  X(future) X(task) X(wait) X(type) X(device) X(buffer) X(variable) X(kernel) X(record) X(program) \
+      X(node) X(files) X(system) X(closure)
 #define HXL_DECLARE_PART(name) void hxl_open_##name(lua_State *L);
 HXL_PARTS(HXL_DECLARE_PART)
 

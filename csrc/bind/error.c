@@ -21,8 +21,7 @@ static const char *keep_file_name(lua_State *L, hxl_state *state, const char *na
   return state->last_file;
 }
 
-hx_site hxl_site(lua_State *L) {
-  hxl_state *state = hxl_state_of(L);
+hx_site hxl_site(lua_State *L, hxl_state *state) {
   lua_Debug frame;
   for (int level = 1; lua_getstack(L, level, &frame); level++) {
     lua_getinfo(L, "S", &frame);
@@ -57,7 +56,7 @@ void hxl_push_error(lua_State *L, hx_error *error) {
 
 static int push_located(lua_State *L) {
   hx_error **error = lua_touserdata(L, 1);
-  if (!(*error)->located) *error = hx_error_locate(*error, hxl_site(L));
+  if (!(*error)->located) *error = hx_error_locate(*error, hxl_site(L, hxl_state_of(L)));
   hxl_push_error(L, *error);
   return 1;
 }
@@ -111,14 +110,14 @@ hx_error *hxl_to_error(lua_State *L, int index) {
 static int new_error(lua_State *L) {
   const char *code = luaL_checkstring(L, 1), *message = luaL_checkstring(L, 2);
   luaL_argcheck(L, hx_code_named(code) < HX_E_ARGUMENT, 1, "unknown error code");
-  hx_site site = lua_toboolean(L, 3) ? (hx_site){0} : hxl_site(L);
+  hx_site site = lua_toboolean(L, 3) ? (hx_site){0} : hxl_site(L, hxl_state_of(L));
   if (site.file) message = lua_pushfstring(L, "%s:%d: %s", site.file, site.line, message);
   push_error_object(L, code, message);
   return 1;
 }
 
 static int where(lua_State *L) {
-  hx_site site = hxl_site(L);
+  hx_site site = hxl_site(L, hxl_state_of(L));
   lua_pushfstring(L, site.file ? "%s:%d: " : "", site.file, site.line);
   return 1;
 }

@@ -10,6 +10,15 @@ enum { MOST_PENDING = 4096 };
 #define MOST_ORPHANED HX_GIB
 #define LEAST_SLACK (256 * HX_MIB)
 
+// An operation holds about a kilobyte that Lua cannot see. Untold, its collector falls ever further
+// behind a loop that drops futures.
+static void weigh_operation(lua_State *L, hxl_state *state) {
+  enum { BATCH = 64 };
+  if (++state->unweighed < BATCH) return;
+  state->unweighed = 0;
+  if (lua_gc(L, LUA_GCISRUNNING) == 1) lua_gc(L, LUA_GCSTEP, BATCH);
+}
+
 // Lua sees a few bytes where a buffer holds gigabytes, so these set the pace of full collections.
 // The slack grows with the Lua heap, because that is what a collection costs.
 static void collect_if_due(lua_State *L, hxl_state *state) {
@@ -42,11 +51,12 @@ static void let_devices_catch_up(lua_State *L, hxl_state *state) {
 }
 
 void hxl_prepare(lua_State *L) {
-  hx_runtime *runtime = hxl_runtime(L);
-  hxl_state *state = hxl_state_of(L);
+  hxl_state *state = hxl_live_state(L);
+  hx_runtime *runtime = state->runtime;
+  weigh_operation(L, state);
   collect_if_due(L, state);
   let_devices_catch_up(L, state);
-  runtime->site = hxl_site(L);
+  runtime->site = hxl_site(L, state);
   runtime->shortage.device = NULL;
 }
 

@@ -18,7 +18,7 @@
 
 typedef struct hxl_options {
   int index;               // of the table
-  const char *const *keys; // with HXL_COMMON_KEYS, for an operation
+  const char *const *keys; // for an operation, HXL_COMMON_KEYS come first
   unsigned present;        // a bit for each key that may have a value
   int queue;               // its stack index, or zero
   hx_future *only_after;

@@ -13,10 +13,14 @@ hxl_state *hxl_state_of(lua_State *L) {
   return state;
 }
 
-hx_runtime *hxl_runtime(lua_State *L) {
-  hx_runtime *runtime = hxl_state_of(L)->runtime;
-  if (!runtime) luaL_error(L, "attempt to use hpxcl after its state has closed");
-  return runtime;
+hxl_state *hxl_live_state(lua_State *L) {
+  hxl_state *state = hxl_state_of(L);
+  if (!state->runtime) luaL_error(L, "attempt to use hpxcl after its state has closed");
+  return state;
+}
+
+static uintptr_t brand_of(const void *metatable) {
+  return (uintptr_t)metatable ^ (uintptr_t)&hxl_state_key;
 }
 
 void *hxl_new(lua_State *L, hxl_class_id id) {
@@ -25,6 +29,7 @@ void *hxl_new(lua_State *L, hxl_class_id id) {
   size_t size = class->size ? class->size : sizeof(hxl_object);
   hxl_object *object = memset(lua_newuserdatauv(L, size, class->user_values), 0, size);
   object->class_id = id;
+  object->brand = brand_of(state->classes[id].metatable);
   lua_rawgeti(L, LUA_REGISTRYINDEX, state->classes[id].reference);
   lua_setmetatable(L, -2);
   return object;
@@ -35,10 +40,7 @@ hxl_object *hxl_to_object(lua_State *L, int index) {
   if (!object || lua_rawlen(L, index) < sizeof *object || !lua_getmetatable(L, index)) return NULL;
   const void *metatable = lua_topointer(L, -1);
   lua_pop(L, 1);
-  const hxl_state *state = hxl_state_of(L);
-  for (int id = 0; id < HXL_CLASS_COUNT; id++)
-    if (state->classes[id].metatable == metatable) return object;
-  return NULL;
+  return object->brand == brand_of(metatable) ? object : NULL;
 }
 
 void *hxl_test(lua_State *L, int index, hxl_class_id id) {

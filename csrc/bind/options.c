@@ -4,7 +4,7 @@
 #include "bind/issue.h"
 #include "bind/task.h"
 
-enum { MOST_FUTURES = 1 << 24 };
+enum { MOST_FUTURES = 1 << 24, COMMON_BITS = 7 };
 
 const char *hxl_type_name(lua_State *L, int index) {
   index = lua_absindex(L, index);
@@ -40,9 +40,10 @@ size_t hxl_to_size(lua_State *L, int index, int argument, const char *what) {
   return (size_t)size;
 }
 
-static int find_key(const char *const *keys, const char *key) {
-  for (int i = 0; keys[i]; i++)
-    if (keys[i][0] == key[0] && strcmp(keys[i], key) == 0) return i;
+// Among the keys whose bits are set.
+static int find_key(const char *const *keys, unsigned candidates, const char *key) {
+  for (int i = 0; candidates >> i && keys[i]; i++)
+    if ((candidates >> i & 1) && keys[i][0] == key[0] && strcmp(keys[i], key) == 0) return i;
   return -1;
 }
 
@@ -64,9 +65,9 @@ static unsigned present_keys(lua_State *L, int index, const char *const *keys, i
   unsigned present = 0;
   for (lua_pushnil(L); lua_next(L, index);) {
     lua_pop(L, 1);
-    if (lua_isinteger(L, -1) && lua_tointeger(L, -1) >= 1 && lua_tointeger(L, -1) <= positions)
-      continue;
-    int found = lua_type(L, -1) == LUA_TSTRING ? find_key(keys, lua_tostring(L, -1)) : -1;
+    bool is_name = lua_type(L, -1) == LUA_TSTRING;
+    if (!is_name && (lua_Unsigned)lua_tointeger(L, -1) - 1 < (lua_Unsigned)positions) continue;
+    int found = is_name ? find_key(keys, ~0U, lua_tostring(L, -1)) : -1;
     if (found < 0)
       refuse_key(L, index, keys);
     else
@@ -83,7 +84,7 @@ bool hxl_check_keys(lua_State *L, int index, const char *const *keys) {
 }
 
 bool hxl_push_option(lua_State *L, const hxl_options *options, const char *key) {
-  if (!options->present || !(options->present >> find_key(options->keys, key) & 1)) return false;
+  if (find_key(options->keys, options->present, key) < 0) return false;
   if (lua_getfield(L, options->index, key) != LUA_TNIL) return true;
   lua_pop(L, 1);
   return false;
@@ -171,7 +172,7 @@ hx_future **hxl_push_future_list(lua_State *L, int index, int argument, const ch
 
 hxl_options hxl_read_options(lua_State *L, int index, const char *const *keys, int positions) {
   hxl_options options = {index, keys, present_keys(L, index, keys, positions), 0, NULL, {0}};
-  if (!options.present || find_key(keys, "after") < 0) return options;
+  if (!(options.present & COMMON_BITS)) return options;
   options.core.timed = hxl_boolean_option(L, &options, "timed", false);
   if (hxl_push_option(L, &options, "queue")) {
     hxl_check_option(L, &options, "queue", HXL_QUEUE);

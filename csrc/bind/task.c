@@ -165,7 +165,7 @@ static void destroy(hx_future *future) {
 // Moves the whole stack to a new task that will run `first_frame`, and leaves its future.
 static hxl_task *new_task(lua_State *L, lua_CFunction first_frame) {
   hx_runtime *runtime = hxl_runtime(L);
-  hx_site site = hxl_site(L);
+  hx_site site = hxl_site(L, hxl_state_of(L));
   int count = lua_gettop(L);
   hxl_future *handle = hxl_new_future(L, hxl_push_stored);
   lua_insert(L, 1);
