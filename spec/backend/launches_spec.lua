@@ -32,7 +32,8 @@ describe("a launch", function()
   conformance.each_device(function(dev)
     it("visits each item once when no good block divides its range", function()
       local one, zero = string.pack("i4", 1), string.pack("i4", 0)
-      for _, size in ipairs { { 1009, 1 }, { 20011, 1 }, { 100003, 1 }, { 211, 97 }, { 7, 5003 } } do
+      local sizes = { { 1009, 1 }, { 20011, 1 }, { 100003, 1 }, { 211, 97 }, { 7, 5003 } }
+      for _, size in ipairs(sizes) do
         local width, height = size[1], size[2]
         local visits <close> = dev:buffer("i32", (width + 4) * height)
         program:kernel "visit"({ width, height, offset = { 3, 0 } }, width + 4, visits)

@@ -1,4 +1,4 @@
--- PoCL can act as a device with memory of its own. That runs the code for OpenCL GPUs on any machine.
+-- PoCL can act as a device with memory of its own, which runs the code for OpenCL GPUs anywhere.
 local hpxcl = require "hpxcl"
 local process = require "spec.support.process"
 
