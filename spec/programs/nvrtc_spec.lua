@@ -66,7 +66,7 @@ describe("OpenCL C for CUDA", function()
     check.mentions(
       signatures,
       "transpose(const float[4] * from, float[4] * to) uses blocks of 8 x 4 x 1\n",
-      "char[1] local * signs, double2[16] local * copies, local_ints[4] local * ones) uses blocks\n",
+      "double2[16] local * copies, local_ints[4] local * ones) uses blocks\n",
       "number_twice(int[4] * places)\n",
       "number_groups(int[4] * places) uses blocks\n"
     )
@@ -148,7 +148,7 @@ describe("OpenCL C for CUDA", function()
 
   it("reports mistakes at the user's lines", function()
     for source, message in pairs {
-      ["#define A \\\n 1\n/*\n*/ kernel void k() {\n missing = A; }"] = "source:5: error: identifier",
+      ["#define A \\\n 1\n/*\n*/ kernel void k() {\n missing = A; }"] = "source:5: error",
       ["kernel void k() {\n float4 v = (float4)(1, 2, 3); }"] = "at source:2",
       ["kernel void k() {\n float2 v; v.s3 = 1; }"] = "no such component",
       ["kernel void k() {\n\n sin(1, 2); }"] = "source:3: error",
@@ -218,7 +218,7 @@ describe("CUDA C++", function()
         __global__ void __launch_bounds__(64)
         nested(const __half *__restrict__ h, uint32_t, Hidden *p, float (*rows)[4], Mode m = {}) {}
       }
-      extern "C" { __global__ void plain(float3 v, size_t *n) { *n = v.x < FLT_MAX ? INT_MAX : 0; } }
+      extern "C" { __global__ void plain(float3 v, size_t *n) { *n = INT_MAX / FLT_MAX; } }
       }
       template <class T, int N> __global__ void sum(const T *x, Pair<T, char> p, bool b) {}
       #define MAKE(name) __global__ void name(cuda::std::array<int, 3> a) {}

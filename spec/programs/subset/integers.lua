@@ -13,12 +13,13 @@ local function check_type(name, bits, least)
   local mask = (1 << bits) - 1
   local greatest = least + mask
   local function wrap(value) return ((value - least) & mask) + least end
-  local function saturate(value) return math.tointeger(math.max(least, math.min(greatest, value))) end
+  local function saturate(n) return math.tointeger(math.max(least, math.min(greatest, n))) end
   local function high(x, y) return least < 0 and x * y // (1 << bits) or x * y >> bits end
   local function leading_zeros(value)
     return value == 0 and bits or bits - 1 - math.floor(math.log(value & mask, 2))
   end
-  for _, triple in ipairs { { 100, 7, 3 }, { greatest, greatest - 2, 9 }, { least, wrap(-3), 1 } } do
+  local triples = { { 100, 7, 3 }, { greatest, greatest - 2, 9 }, { least, wrap(-3), 1 } }
+  for _, triple in ipairs(triples) do
     local x, y, z = table.unpack(triple)
     local setup = ("typedef %s T; T x = IN(T, %dL), y = IN(T, %dL), z = IN(T, %d); "):format(
       name,

@@ -83,7 +83,8 @@ for _, case in ipairs {
   { "weights[one] + second(weights)", 1.0 }, { "weights[2 * one]", -math.huge },
   { "SIDE * pairs[one].a", 9 }, { "word[7 * one] + sizeof word", ("/"):byte() + 16 },
   { "__constant float *p = weights + one; *p", 0.5 },
-  { "next_id(4)", 4 }, { "int this = 2, not = 3, template = 4; scaled(&this, &not) + template", 10 },
+  { "next_id(4)", 4 },
+  { "int this = 2, not = 3, template = 4; scaled(&this, &not) + template", 10 },
   { "bool b = 5 * one; b + true", 2 }, { "(one, 2)", 2 }, { "get_work_dim()", 1 },
   { "get_global_size(one) + get_global_id(2) + get_global_offset(one)", 1 },
 } do
