@@ -200,10 +200,25 @@ static void release_native_successors(hx_op *op) {
   }
 }
 
+// Whether a spoilt input is overwritten first shows only when the predecessors have finished. A
+// node may not know of the failure, and would pass the input on as good.
+static void hold_until_finished(hx_op *op) {
+  for (hx_edge *edge = op->edges; edge < op->edges + op->edge_count; edge++) {
+    edge->native = false;
+    edge->holding = edge->from != NULL;
+  }
+  op->holds = op->unfinished;
+}
+
 static void start(hx_op *op) {
   hx_runtime *runtime = op->future.runtime;
+  hx_error *spoilt = op->is_part ? NULL : hx_accesses_failure(op);
+  if (spoilt && op->unfinished > 0) {
+    hold_until_finished(op);
+    return;
+  }
   runtime->held--;
-  if (op->unfinished == 0 && !op->is_part) inherit(op, hx_accesses_failure(op));
+  inherit(op, spoilt);
   if (!op->failure) op->failure = hx_error_retain(loss_among_devices(op));
   if (op->failure) {
     op->done = true;

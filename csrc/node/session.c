@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { REMEMBERED_FAILURES = 4096 };
+
 static hx_handler *const handlers[HX_M_LIMIT] = {[HX_M_ALLOCATE] = hx_serve_allocate,
                                                  [HX_M_QUEUE] = hx_serve_queue,
                                                  [HX_M_BUILD] = hx_serve_build,
@@ -57,6 +59,44 @@ static void free_work(hx_work *work) {
   free(work);
 }
 
+// A request that names it in `after` may have been sent before the client heard of the failure.
+typedef struct failure {
+  hx_interval key;
+  hx_future *future;
+} failure;
+
+static void forget_failures(hx_session *session, size_t kept) {
+  for (; session->failure_count > kept; session->failure_count--) {
+    failure *oldest = HX_CONTAINER(hx_tree_first(&session->failures, 0, UINT64_MAX), failure, key);
+    hx_tree_remove(&session->failures, &oldest->key);
+    hx_future_release(oldest->future);
+    free(oldest);
+  }
+}
+
+static void remember_failure(hx_session *session, uint64_t id, hx_error *error) {
+  failure *entry = calloc(1, sizeof *entry);
+  if (!entry || !(entry->future = hx_promise_new(session->link.runtime))) {
+    free(entry);
+    return;
+  }
+  // A compiler's log is long, and no operation comes after a build.
+  hx_error *brief = hx_error_new(error->code, "%.1000s", error->message);
+  hx_error_observe(brief);
+  hx_future_finish(entry->future, brief);
+  hx_ids_add(&session->failures, &entry->key, id);
+  session->failure_count++;
+  forget_failures(session, REMEMBERED_FAILURES);
+}
+
+// NULL for what has succeeded.
+static hx_future *future_of(const hx_session *session, uint64_t id) {
+  hx_interval *key = hx_ids_find(&session->work, id);
+  if (key) return HX_CONTAINER(key, hx_work, key)->future;
+  key = hx_ids_find(&session->failures, id);
+  return key ? HX_CONTAINER(key, failure, key)->future : NULL;
+}
+
 void hx_session_reply(hx_session *session, uint64_t id, hx_error *error, uint64_t nanoseconds,
                       uint64_t value, hx_bytes data) {
   hx_error *excess = NULL;
@@ -65,6 +105,7 @@ void hx_session_reply(hx_session *session, uint64_t id, hx_error *error, uint64_
   hx_writer *reply = hx_link_begin(&session->link, error ? HX_M_FAILED : HX_M_DONE, id);
   if (error) {
     hx_write_error(reply, error);
+    remember_failure(session, id, error);
   } else {
     hx_write_uint(reply, nanoseconds);
     hx_write_uint(reply, value);
@@ -104,7 +145,6 @@ static void follow_work(hx_session *session, uint64_t id, hx_work *work) {
     hx_link_end(&session->link, hx_error_new(HX_E_LIMIT, "too much work is unanswered"));
 }
 
-// Work that has finished is forgotten, so `after` may name what is not there.
 static void read_options(hx_request *request) {
   hx_session *session = request->session;
   hx_reader *fields = request->fields;
@@ -113,9 +153,8 @@ static void read_options(hx_request *request) {
   session->after.size = 0;
   session->after.failed = false;
   for (size_t count = hx_read_array(fields, HX_MAX_AFTER); count > 0 && !fields->failed; count--) {
-    hx_interval *key = hx_ids_find(&session->work, hx_read_at_most(fields, HX_MAX_ID));
-    if (key)
-      hx_write_raw(&session->after, &HX_CONTAINER(key, hx_work, key)->future, sizeof(hx_future *));
+    hx_future *future = future_of(session, hx_read_at_most(fields, HX_MAX_ID));
+    if (future) hx_write_raw(&session->after, &future, sizeof(hx_future *));
   }
   if (session->after.failed) hx_request_fail(request, hx_out_of_memory());
   request->options.after = (hx_future *const *)session->after.data;
@@ -213,6 +252,7 @@ static void end_session(hx_link *link, hx_error *reason) {
 
 static void destroy_session(hx_link *link) {
   hx_session *session = hx_session_of(link);
+  forget_failures(session, 0);
   hx_pool_trim_all(link->runtime);
   hx_server_release(session->server);
   free(session->after.data);

@@ -22,6 +22,8 @@ typedef struct hx_session {
   size_t bytes; // in its buffers
   size_t load;  // the weight of its work
   hx_writer after;
+  hx_tree failures; // the latest requests that failed
+  size_t failure_count;
 
   hx_recording *recording; // the steps so far
   hx_error *recording_error;
