@@ -652,7 +652,8 @@ function Device:program(source, options) end
 ---@return hpxcl.Kernel
 function Device:kernel(source, options) end
 
---- Compiles for a device in the background, so that the first launch does not have to.
+--- Compiles for a device in the background, so that the first launch does not have to. The future's
+--- result is the program.
 ---@param device? hpxcl.Device
 ---@return hpxcl.Future
 function Program:build(device) end

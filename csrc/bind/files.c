@@ -129,25 +129,34 @@ typedef struct axes {
   size_t from_step[MAX_AXES], to_step[MAX_AXES]; // in bytes
 } axes;
 
-static inline void copy_element(char *to, const char *from, size_t size) {
-  switch (size) { // a constant size compiles to one move
-  case 1: memcpy(to, from, 1); break;
-  case 2: memcpy(to, from, 2); break;
-  case 4: memcpy(to, from, 4); break;
-  default: memcpy(to, from, 8);
-  }
+// Rows a power of two apart compete for the same cache lines, so each is touched in one go.
+static inline void transpose_tile(char *to, size_t to_step, const char *from, size_t from_step,
+                                  size_t rows, size_t columns, size_t size) {
+  char tile[TILE][TILE * sizeof(uint64_t)];
+  for (size_t column = 0; column < columns; column++)
+    memcpy(tile[column], from + column * from_step, rows * size);
+  for (size_t row = 0; row < rows; row++, to += to_step)
+    for (size_t column = 0; column < columns; column++)
+      memcpy(to + column * size, tile[column] + row * size, size);
 }
 
-// The first axis is contiguous in the source and the last in the result, so go by tiles.
+// The first axis is contiguous in the source, and the last in the result.
 static void transpose_plane(char *to, const char *from, const axes *axes) {
   size_t size = axes->element_size, rows = axes->length[0], columns = axes->length[axes->count - 1];
-  size_t row_step = axes->to_step[0], column_step = axes->from_step[axes->count - 1];
-  for (size_t top = 0; top < rows; top += TILE)
-    for (size_t left = 0; left < columns; left += TILE)
-      for (size_t row = top; row < hx_min(top + TILE, rows); row++)
-        for (size_t column = left; column < hx_min(left + TILE, columns); column++)
-          copy_element(to + row * row_step + column * size,
-                       from + column * column_step + row * size, size);
+  size_t to_step = axes->to_step[0], from_step = axes->from_step[axes->count - 1];
+  for (size_t top = 0; top < rows; top += TILE) {
+    for (size_t left = 0; left < columns; left += TILE) {
+      char *target = to + top * to_step + left * size;
+      const char *source = from + left * from_step + top * size;
+      size_t height = hx_min(TILE, rows - top), width = hx_min(TILE, columns - left);
+      switch (size) { // with a constant size, copying an element is one move
+      case 1: transpose_tile(target, to_step, source, from_step, height, width, 1); break;
+      case 2: transpose_tile(target, to_step, source, from_step, height, width, 2); break;
+      case 4: transpose_tile(target, to_step, source, from_step, height, width, 4); break;
+      default: transpose_tile(target, to_step, source, from_step, height, width, 8);
+      }
+    }
+  }
 }
 
 static void transpose(char *to, const char *from, const axes *axes, size_t axis) {

@@ -90,7 +90,8 @@ end
 
 it("docs/limits.md has every environment variable", function()
   local page = process.read_file "docs/limits.md"
-  local uses = output(process.run { "grep", "-rhoE", [[\w\(? ?"HPXCL_[A-Z_]+[A-Z]"]], "csrc", "lua" })
+  local uses =
+    output(process.run { "grep", "-rhoE", [[\w\(? ?"HPXCL_[A-Z_]+[A-Z]"]], "csrc", "lua" })
   for name in uses:gmatch "HPXCL_[%u_]+" do
     assert.truthy(page:find("| `" .. name .. "` |", 1, true), name)
   end

@@ -37,7 +37,8 @@ The device that it was made for, if it came from `device:program`.
 What it is written in.
 
 ## program:build(device?: Device): Future
-Compiles for a device in the background, so that the first launch does not have to.
+Compiles for a device in the background, so that the first launch does not have to. The future's
+result is the program.
 
 ## program:binary(device?: Device): string
 The compiled program with its signatures, for `hpxcl.program { binary = ... }` to load.
