@@ -7,7 +7,7 @@
 -- it. With HPXCL_NODES set, the devices of those nodes join in.
 local hpxcl = require "hpxcl"
 
-local path, width = arg[1], math.tointeger(tonumber(arg[2] or 960))
+local path, width = arg[1] or "mandelbrot.png", math.tointeger(tonumber(arg[2] or 960))
 if not width or width < 2 then
   io.stderr:write "usage: mandelbrot.lua [PICTURE.png [WIDTH]]\n"
   os.exit(2)
@@ -107,7 +107,5 @@ for row = 1, height do
 end
 print(("%d x %d pixels; one in each row checked against plain Lua"):format(width, height))
 
-if path then
-  hpxcl.save(path, image, { shape = { height, width, 3 } })
-  print("saved " .. path)
-end
+hpxcl.save(path, image, { shape = { height, width, 3 } })
+print("saved " .. path)

@@ -75,7 +75,12 @@ void hx_error_release(hx_error *error) {
 
 hx_error *hx_error_locate(hx_error *error, hx_site site) {
   if (error->located || !site.file) return error;
-  hx_error *located = hx_error_new(error->code, "%s:%d: %s", site.file, site.line, error->message);
+  // A Lua kernel's failure starts with its own line, which is often that of the launch.
+  char place[128];
+  size_t length = (size_t)snprintf(place, sizeof place, "%s:%d: ", site.file, site.line);
+  bool repeats = length < sizeof place && strncmp(error->message, place, length) == 0;
+  const char *reason = error->message + (repeats ? length : 0);
+  hx_error *located = hx_error_new(error->code, "%s:%d: %s", site.file, site.line, reason);
   if (located == &no_memory) return error;
   located->located = true;
   if (error != &no_memory) located->cause = error;

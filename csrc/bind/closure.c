@@ -2,6 +2,7 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "base/sizes.h"
 #include "bind/bind.h"
 
 // A hash of a stream. Whenever the buffer fills, its own hash takes its place.
@@ -18,14 +19,22 @@ static void fold(hasher *h) {
   h->used = sizeof hash;
 }
 
+static void absorb_many(hasher *h, const unsigned char *data, size_t size) {
+  for (size_t part; size > 0; data += part, size -= part) {
+    if (h->used == sizeof h->bytes) fold(h);
+    part = hx_min(size, sizeof h->bytes - h->used);
+    memcpy(h->bytes + h->used, data, part);
+    h->used += part;
+  }
+}
+
 static int absorb(lua_State *L, const void *data, size_t size, void *state) {
   (void)L;
   hasher *h = state;
-  const unsigned char *next = data;
-  for (size_t i = 0; i < size; i++) { // most pieces are one byte long
-    if (h->used == sizeof h->bytes) fold(h);
-    h->bytes[h->used++] = next[i];
-  }
+  if (size == 1 && h->used < sizeof h->bytes) // as most pieces are
+    h->bytes[h->used++] = *(const unsigned char *)data;
+  else
+    absorb_many(h, data, size);
   return 0;
 }
 

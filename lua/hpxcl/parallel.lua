@@ -27,9 +27,8 @@ local function mode_of(space, reduction)
 end
 
 local function compile(key, fn, space, reduction)
-  local variant = mode_of(space, reduction)
-  variant.has_into = space.into ~= nil
-  variant.launch = launcher.new(compiler.plan(fn, variant, space.into))
+  local plan = compiler.plan(fn, mode_of(space, reduction), space.into)
+  local variant = { reduction = reduction, form = space.form, launch = launcher.new(plan) }
   if cached == MAX_LAUNCHERS then
     cache, cached = {}, 0
   end
@@ -44,11 +43,8 @@ local function run(key, fn, space, reduction)
   local variants = cache[key]
   for n = 1, variants and #variants or 0 do
     local variant = variants[n]
-    local future = variant.reduction == reduction
-      and variant.dimensions == space.dimensions
-      and variant.precision == space.precision
-      and variant.has_into == (space.into ~= nil)
-      and variant.launch(fn, space)
+    local is_alike = variant.reduction == reduction and variant.form == space.form
+    local future = is_alike and variant.launch(fn, space)
     if future then return future end
   end
   return compile(key, fn, space, reduction)

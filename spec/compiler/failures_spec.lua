@@ -30,6 +30,13 @@ describe("a Lua kernel that fails", function()
       check.holds({ 2, 3, 4 }, y)
     end)
 
+    it("names its line once if that is the launch's", function()
+      local y = dev:buffer("u8", 1)
+      local future = hpxcl.parallel_for(2, function(i) y[i] = 1 end)
+      local expected = here(-1) .. " index 2 is out of range for 'y'"
+      assert.equal(expected, check.fails(future).message)
+    end)
+
     it("does not fail for an access that it never makes", function()
       local x, y = dev:buffer("i32", { 1, 2, 3 }), dev:buffer("i32", 3)
       hpxcl.parallel_for(

@@ -58,8 +58,10 @@ describe("a Lua kernel", function()
     end)
 
     it("computes floats to the bit, with zeros' signs, infinities and NaNs", function()
-      agree_on_pairs(dev, "f64", 15, function(a, b, x, y, put)
+      agree_on_pairs(dev, "f64", 17, function(a, b, x, y, put)
         put(x * 0.1 + y)
+        put(x * 0.1 - 0.3)
+        put(x / 2 + y)
         put(a - y)
         put(x / y)
         put(a / b)
@@ -84,6 +86,16 @@ describe("a Lua kernel", function()
         local floats = bit(x < y, 4) | bit(not (x >= y), 5) | bit(x ~= y, 6) -- luacheck: ignore 581
         put(mixed | floats | bit(a >= y, 7) | bit(math.floor(y) == a, 8))
         put(math.tointeger(y) or 12345)
+      end)
+    end)
+
+    it("computes with awkward constants as with any other numbers", function()
+      oracle.agrees(dev, 1, { out = { "f64", oracle.zeros(4) } }, function(data)
+        return function()
+          local zero, least = 0.0, -9223372036854775808.0
+          data.out[1], data.out[2] = zero // zero, math.abs(least)
+          data.out[3], data.out[4] = math.ceil(1 / zero), (zero / zero) % 2
+        end
       end)
     end)
 

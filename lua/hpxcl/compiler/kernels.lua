@@ -5,6 +5,7 @@ local emit = require "hpxcl.compiler.emit"
 local memory = require "hpxcl.compiler.memory"
 
 local CPU_SUMS = 16
+local GROUP_SIZE = "__attribute__((reqd_work_group_size(%d, 1, 1)))"
 
 -- A NaN is never less or greater, so "min" and "max" pass over it in whatever order they run.
 local REDUCTIONS = {
@@ -118,17 +119,19 @@ local function write_finish(plan, entry)
 end
 
 local function write_kernel(unit, plan, entry, layout)
-  local lanes, inputs = layout.has_lanes and entry.lanes or 1, "i, j, k, total"
+  local lanes, inputs = layout.has_threads and entry.lanes or 1, "i, j, k, total"
   local body = (plan.mode.reduction and layout.reduce or layout.each):gsub("%$(%a+)", {
     lanes = lanes,
     grain = layout.grain(plan),
-    group = layout.group_size[1],
+    group = layout.group_size,
     sums = plan.is_light and CPU_SUMS or 1,
   })
+  local has_groups = plan.mode.reduction or not layout.has_threads
   return table.concat({
     write_call("item", "one_lane", plan.item, entry, inputs),
     write_call("items", lanes > 1 and "all_lanes" or "one_lane", plan.item, entry, inputs),
     plan.mode.reduction and write_finish(plan, entry) or "",
+    has_groups and GROUP_SIZE:format(layout.group_size) or "",
     ("__kernel void %s(%s) {"):format(entry.name, kernel_signature(unit, plan, entry)),
     kernel_constants(plan.mode.dimensions),
     body .. "}\n",
@@ -149,7 +152,7 @@ function kernels.source(plan, layout)
   parts[1] = (plan.is_long and layout.long_function or "INLINE")
     .. " "
     .. write_function(unit, "one_lane", plan.item, 1, inputs)
-  local lanes = layout.has_lanes and plan.unchecked and plan.unchecked.lanes or 1
+  local lanes = layout.has_threads and plan.unchecked and plan.unchecked.lanes or 1
   if lanes > 1 then
     parts[2] = "INLINE " .. write_function(unit, "all_lanes", plan.item, lanes, inputs)
   end

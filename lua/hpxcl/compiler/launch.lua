@@ -20,23 +20,18 @@ local function build(entry, layout)
   return entry.kernels[layout]
 end
 
-local function round_up(n, unit) return (n + unit - 1) // unit * unit end
-
-local function range_of_groups(space, layout, groups)
-  local range, size = space.options or {}, layout.group_size
-  range[1], range.block = groups * size[1], size
+local function sized(range, size)
+  if not range then return size end
+  range[1] = size
   return range
 end
 
 local function range_of_threads(space, lanes)
-  local range, threads = space.options, (space[2] + lanes - 1) // lanes
-  if not space[4] then
-    threads = round_up(threads, ROUND_THREADS)
-    if not range then return threads end
-  elseif threads > ROUND_ROW then
-    threads = round_up(threads, ROUND_ROW)
-  end
-  range[1], range[2], range[3] = range.block and space[2] or threads, space[4], space[6]
+  local range, unit = space.options, space[4] and ROUND_ROW or ROUND_THREADS
+  local threads = (space[2] + lanes * unit - 1) // (lanes * unit) * unit
+  if not range then return threads end
+  local is_exact = range.block or space[4] and space[2] < ROUND_ROW
+  range[1], range[2], range[3] = is_exact and space[2] or threads, space[4], space[6]
   return range
 end
 
@@ -55,36 +50,30 @@ local function partials_for(into, device, groups)
   return kept.buffer
 end
 
-local function reduce(kernel, device, range, groups, into, ...)
-  range.device = device
-  if groups == 1 then
-    empty_buffers[device] = empty_buffers[device] or device:buffer("u64", 0)
-    return kernel(range, empty_buffers[device], ...)
-  end
-  if into then return kernel(range, partials_for(into, device, groups), ...) end
-  local partials <close> = new_partials(device, groups)
-  return kernel(range, partials, ...)
+local function empty_buffer(device)
+  empty_buffers[device] = device:buffer("u64", 0)
+  return empty_buffers[device]
 end
-
-local launch = {}
 
 ---@param entry hpxcl.compiler.Entry
 ---@param space hpxcl.compiler.Space
 ---@param ... any the kernel's arguments
 ---@return any future
-function launch.run(entry, space, ...)
+return function(entry, space, ...)
   local options, plan = space.options, entry.plan
   local device = choose_device(options, ...)
   local layout = options and options.block and gpu or layout_of[device]
   local kernel = entry.kernels[layout] or build(entry, layout)
   local is_reduction = plan.mode.reduction
-  if layout == gpu and not is_reduction then
+  if layout.has_threads and not is_reduction then
     return kernel(range_of_threads(space, entry.lanes), ...)
   end
-  local groups = layout.groups(plan, entry.lanes, space.count)
-  local range = range_of_groups(space, layout, groups)
-  if is_reduction then return reduce(kernel, device, range, groups, space.into, ...) end
-  return kernel(range, ...)
-end
 
-return launch
+  local groups = layout.groups(plan, entry.lanes, space.count)
+  local range = sized(options, groups * layout.group_size)
+  if not is_reduction then return kernel(range, ...) end
+  if groups == 1 then return kernel(range, empty_buffers[device] or empty_buffer(device), ...) end
+  if space.into then return kernel(range, partials_for(space.into, device, groups), ...) end
+  local partials <close> = new_partials(device, groups)
+  return kernel(range, partials, ...)
+end

@@ -61,7 +61,7 @@ function Script:load()
     assert(load(head .. table.concat(self.lines, "\n") .. "\nend", "=lua/hpxcl/launcher", "t", {}))
   return chunk(
     self.constants,
-    launch.run,
+    launch,
     fingerprints,
     core.describe_data,
     debug.getupvalue,

@@ -8,10 +8,10 @@
 ---@class hpxcl.compiler.Layout
 ---@field each string the body of a parallel_for's kernel
 ---@field reduce string the body of a reduction's
----@field has_lanes boolean?
+---@field has_threads boolean? a parallel_for has a thread for each few lanes, in groups of any size
 ---@field long_function string how to declare a function too long to gain from inlining
 ---@field grain fun(plan: hpxcl.compiler.Plan): integer
----@field group_size integer[]
+---@field group_size integer
 ---@field groups fun(plan: hpxcl.compiler.Plan, lanes: integer, count: integer): integer
 
 local function divide_up(a, b) return (a + b - 1) // b end
@@ -50,7 +50,7 @@ local cpu = {
     finish(lua_collect((__global uint *)partials, 0, 1));
 ]],
   long_function = "static __attribute__((noinline))", -- PoCL would compile several copies
-  group_size = { 1 },
+  group_size = 1,
   grain = function(plan) return plan.is_light and CPU_GRAIN or 1 end,
   groups = function(plan, _, count)
     return math.min(plan.is_light and divide_up(count, CPU_GRAIN) or count, CPU_MAX_GROUPS)
@@ -102,9 +102,9 @@ local gpu = {
   }
   if (thread == 0) finish(total);
 ]],
-  has_lanes = true,
+  has_threads = true,
   long_function = "INLINE",
-  group_size = { GPU_GROUP_SIZE },
+  group_size = GPU_GROUP_SIZE,
   grain = function() return 1 end,
   groups = function(plan, lanes, count)
     if plan.is_light and count <= GPU_ONE_GROUP then return 1 end

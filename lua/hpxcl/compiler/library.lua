@@ -46,6 +46,36 @@ INLINE int lua_has_room(long counter, long limit, long by) {
 }
 ]]
 
+-- NVIDIA's OpenCL fuses a product, or a halving, with a sum in spite of FP_CONTRACT.
+local UNFUSED = [[
+INLINE real lua_$name(real a, real b) {
+#ifdef __NV_CL_C_VERSION
+  real result;
+  __asm__("$name.rn.$precision %0, %1, %2;" : "=$register"(result)
+          : "$register"(a), "$register"(b));
+  return result;
+#else
+  return a $operator b;
+#endif
+}
+]]
+define(UNFUSED, { name = "mul", operator = "*" })
+define(UNFUSED, { name = "div", operator = "/" })
+
+-- On a CPU each is one instruction. PoCL's own are slower, and turn a constant NaN into any number.
+local ROUNDING = [[
+INLINE real lua_$name(real x) {
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__)) && !defined(__CUDACC__)
+  return __builtin_$name$suffix(x);
+#else
+  return $name(x);
+#endif
+}
+]]
+for _, name in ipairs { "floor", "ceil", "trunc" } do
+  define(ROUNDING, { name = name })
+end
+
 define [[
 INLINE real lua_float_mod(real a, real b) {
   real rest = fmod(a, b);
@@ -56,15 +86,17 @@ INLINE real lua_float_mod(real a, real b) {
 define [[
 // pow may be off in its last bits, but scripts count on exact powers of integers.
 INLINE real lua_pow(real a, real b) {
-  if (b == 2) return a * a;
-  if (a == 2 && b == floor(b) && fabs(b) < 4096) return ldexp((real)1, (int)b);
+  if (b == 2) return lua_mul(a, a);
+  if (a == 2 && b == lua_floor(b) && fabs(b) < 4096) return ldexp((real)1, (int)b);
   real power = pow(a, b);
-  return b > 0 && b == floor(b) && a == floor(a) ? rint(power) : power;
+  return b > 0 && b == lua_floor(b) && a == lua_floor(a) ? rint(power) : power;
 }
 ]]
 
 define [[
-INLINE int lua_is_integer(real x) { return x >= -TWO_TO_63 && x < TWO_TO_63 && x == floor(x); }
+INLINE int lua_is_integer(real x) {
+  return x >= -TWO_TO_63 && x < TWO_TO_63 && x == lua_floor(x);
+}
 ]]
 
 define [[
@@ -206,12 +238,18 @@ for name in ("i8 u8 i16 u16 i32 u32 i64 u64 f32 f64"):gmatch "%S+" do
   if type.size >= 4 then define_atomics(type) end
 end
 
+local SPELLINGS = {
+  f32 = { precision = "f32", register = "f", suffix = "f" },
+  f64 = { precision = "f64", register = "d", suffix = "" },
+}
+
 local library = {}
 
 ---The definitions of the functions that some code calls.
 ---@param code string
+---@param precision "f32"|"f64"
 ---@return string
-function library.needed_by(code)
+function library.needed_by(code, precision)
   local called, definitions = {}, {}
   local function note_calls(text)
     for name in text:gmatch "lua_[%w_]+" do
@@ -225,7 +263,7 @@ function library.needed_by(code)
       table.insert(definitions, 1, functions[n].code)
     end
   end
-  return table.concat(definitions, "\n")
+  return (table.concat(definitions, "\n"):gsub("%$(%a+)", SPELLINGS[precision]))
 end
 
 return library

@@ -43,10 +43,13 @@ define("integer", {
 define("float", {
   float_add = "$1 + $2",
   float_sub = "$1 - $2",
-  float_mul = "$1 * $2",
-  float_div = "$1 / $2",
+  float_mul = "lua_mul($1, $2)",
+  float_div = "lua_div($1, $2)",
   float_unm = "-$1",
-  float_idiv = "floor($1 / $2)",
+  float_idiv = "lua_floor(lua_div($1, $2))",
+  floor = "lua_floor($1)",
+  ceil = "lua_ceil($1)",
+  trunc = "lua_trunc($1)",
   float_mod = "lua_float_mod($1, $2)",
   float_pow = "lua_pow($1, $2)",
   to_float = "(real)$1",
@@ -58,7 +61,7 @@ define("float", {
 })
 for name in
   ([[
-  acos asin ceil cos cosh exp fabs floor log log10 log2 sin sinh sqrt tan tanh trunc
+  acos asin cos cosh exp fabs log log10 log2 sin sinh sqrt tan tanh
 ]]):gmatch "%S+"
 do
   define("float", { [name] = name .. "($1)" })

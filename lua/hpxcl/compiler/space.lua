@@ -9,6 +9,7 @@ local core = require "hpxcl.core"
 ---@field dimensions integer
 ---@field precision "f32"|"f64"
 ---@field into userdata?
+---@field form integer the same for spaces that can share a kernel
 ---@field options table? for the launch, which fills in its own sizes
 
 local MAX_SIZE = 1 << 48 -- as for any launch
@@ -92,10 +93,15 @@ local function read_table(range, caller)
   if space.into ~= nil and not is_one_element(space.into) then
     return nil, "into must be a variable, or data of one element"
   end
+  space.form = space.dimensions + (space.precision == "f32" and 4 or 0) + (space.into and 8 or 0)
   return space
 end
 
-local last = { count = 0, dimensions = 1, precision = "f64", 1, 0 }
+local function plain(count)
+  return { count = count, dimensions = 1, precision = "f64", form = 1, 1, count }
+end
+
+local last = plain(0)
 
 ---@param range any
 ---@param caller "parallel_for"|"reduce"
@@ -107,6 +113,6 @@ return function(range, caller)
   if type(range) ~= "number" then return nil, "number or table expected, got " .. type(range) end
   local count, problem = to_size(range, "size")
   if not count then return nil, problem end
-  last = { count = count, dimensions = 1, precision = "f64", 1, count }
+  last = plain(count)
   return last
 end

@@ -58,8 +58,9 @@ end
 ---@return string
 function Unit:literal(value)
   if type(value) == "boolean" then return value and "1" or "0" end
-  if value == math.mininteger then return "MIN_INTEGER" end
-  local text = math.type(value) == "integer" and value .. "L" or self:float_literal(value)
+  local is_integer = math.type(value) == "integer"
+  if is_integer and value == math.mininteger then return "MIN_INTEGER" end
+  local text = is_integer and value .. "L" or self:float_literal(value)
   return text:find "^%-" and "(" .. text .. ")" or text
 end
 
@@ -100,7 +101,7 @@ local LONG_ATOMICS = [[
 ---@param code string
 ---@return string
 function Unit:finish(code)
-  local helpers = library.needed_by(code)
+  local helpers = library.needed_by(code, self.precision)
   if helpers:find "atom_" then self:declare(LONG_ATOMICS) end
   if #self.texts > 0 then
     local lines = { "__constant char messages[] =" }
