@@ -219,7 +219,7 @@ static int compile_for_cuda(lua_State *L) {
   hx_image image = {0};
   hx_writer binary = {0}, ptx = {0};
   hx_error *error = hx_cuda_compile(capability, &program->source, &image, &ptx);
-  if (!error) error = hx_image_check_limits(&image);
+  if (!error) error = hx_image_check(&image);
   if (!error) hx_binary_write("no device", &image, &binary);
   hx_image_clear(&image);
   if (error) free(ptx.data);

@@ -58,7 +58,7 @@ void hx_builder_target(const hx_device *device, char target[HX_TARGET_SIZE]) {
 }
 
 static hx_error *load(hx_build *build) {
-  hx_error *error = hx_image_check_limits(&build->image);
+  hx_error *error = hx_image_check(&build->image);
   return error ? error : build->device->backend->load(build);
 }
 

@@ -106,11 +106,30 @@ static void write_param(const hx_param *param, hx_writer *writer) {
   hx_write_bool(writer, param->is_const);
 }
 
-// Whether converting an argument lane by lane stays within the parameter's size.
-static bool holds_its_lanes(const hx_param *param) {
+static bool is_sound_param(const hx_param *param) {
+  if (!param->lanes || param->lanes > MAX_LANES) return false;
+  if (!param->alignment || param->alignment > MAX_ALIGNMENT) return false;
   if (param->kind != HX_PARAM_VALUE || param->element == HX_OPAQUE) return true;
+  // Converting an argument lane by lane must stay within the parameter's size.
   size_t lane_size = param->element < HX_STRUCT ? hx_scalar_type(param->element)->size : 1;
   return param->size >= param->lanes * lane_size;
+}
+
+static bool is_sound_block(const size_t block[3]) {
+  return !block[0] == !block[1] && !block[0] == !block[2] &&
+         (block[0] | block[1] | block[2]) <= UINT16_MAX;
+}
+
+// Bytes that the arguments take, saturating.
+static size_t argument_bytes(const hx_kernel *kernel) {
+  size_t bytes = 0;
+  for (size_t i = 0; i < kernel->param_count; i++) {
+    const hx_param *param = &kernel->params[i];
+    bool is_value = param->kind == HX_PARAM_VALUE;
+    bytes = hx_round_up(bytes, is_value ? param->alignment : sizeof(uint64_t));
+    bytes += is_value ? hx_min(param->size, UINT32_MAX) : sizeof(uint64_t);
+  }
+  return bytes;
 }
 
 static void read_param(hx_param *param, hx_reader *reader) {
@@ -120,10 +139,10 @@ static void read_param(hx_param *param, hx_reader *reader) {
   param->kind = (hx_param_kind)read_at_most(reader, HX_PARAM_SCRATCH);
   param->element = (hx_kind)read_at_most(reader, HX_OPAQUE);
   param->lanes = (unsigned)read_at_most(reader, MAX_LANES);
-  param->size = read_at_most(reader, param->kind == HX_PARAM_VALUE ? HX_MAX_PARAM_BYTES : SIZE_MAX);
-  param->alignment = read_at_most(reader, MAX_ALIGNMENT);
+  param->size = hx_read_uint(reader);
+  param->alignment = hx_read_uint(reader);
   param->is_const = hx_read_bool(reader);
-  expect(reader, param->lanes && param->alignment && holds_its_lanes(param));
+  expect(reader, is_sound_param(param));
 }
 
 static void write_kernel(const hx_kernel *kernel, hx_writer *writer) {
@@ -143,8 +162,9 @@ static void read_kernel(hx_kernel *kernel, hx_reader *reader) {
   kernel->params = read_list(reader, HX_MAX_PARAMS, sizeof(hx_param), &kernel->param_count);
   for (size_t i = 0; i < kernel->param_count; i++) read_param(&kernel->params[i], reader);
   size_t *block = kernel->required_block;
-  for (int axis = 0; axis < 3; axis++) block[axis] = read_at_most(reader, UINT16_MAX);
-  expect(reader, !block[0] == !block[1] && !block[0] == !block[2]);
+  for (int axis = 0; axis < 3; axis++) block[axis] = hx_read_uint(reader);
+  expect(reader,
+         !reader->failed && is_sound_block(block) && argument_bytes(kernel) <= HX_MAX_PARAM_BYTES);
   kernel->uses_blocks = hx_read_bool(reader);
 }
 
@@ -177,20 +197,20 @@ void hx_image_read(hx_image *image, hx_reader *reader) {
 }
 
 static hx_error *check_kernel(const hx_kernel *kernel) {
-  size_t bytes = 0;
-  for (size_t i = 0; i < kernel->param_count; i++) {
-    const hx_param *param = &kernel->params[i];
-    bool is_value = param->kind == HX_PARAM_VALUE;
-    bytes = hx_round_up(bytes, is_value ? param->alignment : sizeof(uint64_t));
-    bytes += is_value ? param->size : sizeof(uint64_t);
-  }
+  if (!is_sound_block(kernel->required_block))
+    return hx_error_new(HX_E_COMPILE, "kernel '%s' requires an impossible block", kernel->name);
+  for (size_t i = 0; i < kernel->param_count; i++)
+    if (!is_sound_param(&kernel->params[i]))
+      return hx_error_new(HX_E_UNSUPPORTED, "parameter %zu of kernel '%s' has an unusable layout",
+                          i + 1, kernel->name);
+  size_t bytes = argument_bytes(kernel);
   if (kernel->param_count <= HX_MAX_PARAMS && bytes <= HX_MAX_PARAM_BYTES) return NULL;
   return hx_error_new(
       HX_E_LIMIT, "kernel '%s' has %zu parameters of %zu bytes in all; the limits are %d and %d",
       kernel->name, kernel->param_count, bytes, HX_MAX_PARAMS, HX_MAX_PARAM_BYTES);
 }
 
-hx_error *hx_image_check_limits(const hx_image *image) {
+hx_error *hx_image_check(const hx_image *image) {
   if (image->kernel_count > HX_MAX_KERNELS)
     return hx_error_new(HX_E_LIMIT, "the program has more than %d kernels", HX_MAX_KERNELS);
   hx_error *error = NULL;

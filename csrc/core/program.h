@@ -95,5 +95,6 @@ void hx_source_read(hx_source *source, hx_reader *reader);
 void hx_source_clear(hx_source *source);
 void hx_image_write(const hx_image *image, hx_writer *writer);
 void hx_image_read(hx_image *image, hx_reader *reader);
-hx_error *hx_image_check_limits(const hx_image *image);
+// What a compiler made must meet the limits, and all else that hx_image_read asks.
+hx_error *hx_image_check(const hx_image *image);
 void hx_image_clear(hx_image *image);

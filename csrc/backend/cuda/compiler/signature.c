@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/cuda/compiler/languages.h"
+#include "base/sizes.h"
 
 enum { BLOCK_NUMBERS = 3, PARAM_NUMBERS = 6 };
 
@@ -37,7 +38,7 @@ static size_t next_number(const char **symbol) {
 static void read_numbers(const char **numbers, hx_param *param) {
   param->kind = next_number(numbers) ? HX_PARAM_POINTER : HX_PARAM_VALUE;
   param->is_const = next_number(numbers);
-  param->element = (hx_kind)next_number(numbers);
+  param->element = (hx_kind)hx_min(next_number(numbers), HX_OPAQUE);
   param->lanes = (unsigned)next_number(numbers);
   param->size = next_number(numbers);
   param->alignment = next_number(numbers);

@@ -1,0 +1,1 @@
+../../../support/kernels/basic.cl

@@ -1,0 +1,1 @@
+../../../programs/subset/groups.cl
