@@ -42,8 +42,11 @@ size_t hxl_to_size(lua_State *L, int index, int argument, const char *what) {
 
 // Among the keys whose bits are set.
 static int find_key(const char *const *keys, unsigned candidates, const char *key) {
-  for (int i = 0; candidates >> i && keys[i]; i++)
-    if ((candidates >> i & 1) && keys[i][0] == key[0] && strcmp(keys[i], key) == 0) return i;
+  for (; candidates; candidates &= candidates - 1) {
+    int i = __builtin_ctz(candidates);
+    if (!keys[i]) break;
+    if (keys[i] == key || (*keys[i] == *key && strcmp(keys[i], key) == 0)) return i;
+  }
   return -1;
 }
 

@@ -123,6 +123,7 @@ typedef struct hx_op {
     hx_list link;
     void *lane, *event, *extra;
     uint64_t id;
+    hx_error *error;
   } native;
 
   // The rest belongs to core.

@@ -11,6 +11,7 @@
 // In nanoseconds. Waking a sleeping thread costs several small launches, so a wait spins first.
 enum {
   SPIN = 250000,
+  SPIN_FOR_GPU = 4000000, // it takes no processor from the work, and waking would add over 2%
   SPIN_WITHOUT_YIELDING = 25000,
   POLL_INTERVAL = 200000,      // while a script issues operations
   EAGER_POLL_INTERVAL = 30000, // if some of them are held
@@ -154,7 +155,8 @@ static void sleep_until(hx_runtime *runtime, uint64_t deadline) {
 static bool spin(hx_runtime *runtime, uint64_t deadline) {
   uint64_t events = runtime->events, start = hx_now();
   bool expecting = runtime->running > 0 || (runtime->listening > 0 && !runtime->idle);
-  uint64_t end = expecting ? hx_min(start + SPIN, deadline) : start;
+  uint64_t end =
+      expecting ? hx_min(start + (runtime->busy_gpus ? SPIN_FOR_GPU : SPIN), deadline) : start;
   for (uint64_t now = start; now < end; now = hx_now()) {
     poll_sources(runtime, now, false);
     if (runtime->events != events) return true;

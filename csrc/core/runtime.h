@@ -54,6 +54,8 @@ struct hx_runtime {
   size_t running;   // things that end by themselves: started operations, builds, requests
   size_t listening; // things that may never happen: servers, watched variables
 
+  size_t busy_gpus; // their lanes that have work
+
   hx_list pollers; // append to join, remove to leave
   hx_list closers; // hx_jobs to run at close: stop servers, end connections
 

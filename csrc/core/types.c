@@ -34,7 +34,8 @@ hx_type *hx_scalar_type(hx_kind kind) {
 
 hx_type *hx_type_named(const char *name) {
   for (size_t i = 0; i < HX_COUNT(spellings); i++)
-    if (strcmp(name, spellings[i].name) == 0) return &scalars[spellings[i].kind];
+    if (*name == *spellings[i].name && strcmp(name, spellings[i].name) == 0)
+      return &scalars[spellings[i].kind];
   return NULL;
 }
 

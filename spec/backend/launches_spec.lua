@@ -86,3 +86,50 @@ describe("a launch", function()
     end)
   end)
 end)
+
+-- With four processors or more, a thread hands such launches to CUDA.
+describe("a burst of launches", function()
+  conformance.each_device(function(dev)
+    it("keeps its order among copies, queues and waits", function()
+      local x, y, queue = dev:buffer("i32", 64), dev:buffer("i32", 64), dev:queue()
+      local reads, expected, total = {}, {}, 0
+      for round, length in ipairs { 33, 1500, 64, 65, 700 } do
+        local middle
+        for i = 1, length do
+          local launch = kernels.add(64, i, x)
+          if i == length - 1 then middle = launch end
+          if round % 2 == 0 then kernels.copy(64, x, y) end
+          total = total + i
+        end
+        if round == 2 then check.finishes(middle) end
+        if round == 3 then kernels.copy({ 64, queue = queue }, x, y) end
+        reads[round], expected[round] = (round < 5 and round > 1 and y or x):read(), total
+      end
+      for round, read in ipairs(reads) do
+        assert.equal(expected[round], read:await()[64])
+      end
+    end)
+
+    it("fails the one launch that fails", function()
+      local outputs, futures = {}, {}
+      for n = 1, 200 do
+        outputs[n] = dev:buffer("i32", 2)
+      end
+      for n, output in ipairs(outputs) do
+        local divisor = n - 150
+        futures[n] = hpxcl.parallel_for(2, function(i) output[i] = 1000 // divisor end)
+      end
+      assert.equal("out_of_range", check.fails(table.remove(futures, 150)).code)
+      check.finishes(hpxcl.all(futures))
+      check.holds({ 20, 20 }, outputs[200])
+    end)
+
+    it("lets the script exit in its midst", function()
+      local script = [[
+        local kernels, x = require "spec.support.kernels", hpxcl.device():buffer("i32", 64)
+        for _ = 1, 3000 do kernels.add(64, 1, x) end
+        os.exit(0)]]
+      assert.equal(0, check.script(script, { env = { HPXCL_DEVICE = dev.id } }).status)
+    end)
+  end)
+end)

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A mark costs nearly a tenth of a launch. In a long run of like launches only some get one.
+#include "backend/lanes/feeder.h"
+
+// A mark costs a quarter of a launch. In a long run of like launches only some get one.
 enum { SHORT_RUN = 8, LAUNCHES_PER_MARK = 32 };
 
 hx_mark *hx_mark_new(hx_native_device *device) {
@@ -16,6 +18,8 @@ hx_mark *hx_mark_new(hx_native_device *device) {
 void hx_mark_release(hx_native_device *device, hx_mark *mark) {
   if (!mark || --mark->refs > 0) return;
   device->driver->clear_mark(mark);
+  hx_error_release(mark->error);
+  mark->error = NULL;
   mark->next_spare = device->spare_marks;
   device->spare_marks = mark;
 }
@@ -83,41 +87,61 @@ void hx_end_op(hx_op *op, hx_error *error) {
   hx_op_done(op, error);
 }
 
+static void set_busy(hx_lane *lane, bool is_busy) {
+  hx_native_device *device = lane->device;
+  if (is_busy)
+    hx_list_append(&device->busy, &lane->link);
+  else
+    hx_list_remove(&lane->link);
+  if (!device->is_cpu) device->base.runtime->busy_gpus += is_busy ? 1 : -1;
+}
+
 static void end_through(hx_lane *lane, const hx_op *last) {
   hx_native_device *device = lane->device;
   for (hx_op *op = NULL; op != last;) {
     op = op_at(hx_list_shift(&lane->ops));
     hx_mark *mark = op->native.event;
-    hx_error *error = mark ? mark->error : NULL;
-    if (mark) mark->error = NULL;
+    hx_error *error = op->native.error;
     if (!error && device->base.lost) error = hx_error_retain(device->base.lost);
     if (!error && mark && op->timed) op->duration = device->driver->duration(mark);
     hx_mark_release(device, mark);
     hx_end_op(op, error);
   }
-  if (hx_list_empty(&lane->ops)) hx_list_remove(&lane->link);
+  if (hx_list_empty(&lane->ops)) set_busy(lane, false);
 }
 
-// Without its marks nothing tells when the device has finished, so failure here loses it.
-static void place(hx_lane *lane, hx_op *op, hx_mark *mark) {
-  op->native.event = mark;
-  hx_error *error = lane->device->driver->place(lane, mark);
-  if (error) lose(lane->device, error);
+// Without its marks nothing tells when the device has finished, so their failure loses it.
+static bool is_usable(hx_native_device *device, const hx_mark *mark) {
+  if (mark && mark->error) lose(device, hx_error_retain(mark->error));
+  return !device->base.lost;
+}
+
+// Returns false without memory.
+static bool mark_last(hx_lane *lane) {
+  hx_op *last = hx_lane_last(lane);
+  if (!last || last->native.event) return true;
+  hx_mark *mark = last->native.event = hx_mark_new(lane->device);
+  if (!mark) return false;
+  if (lane->device->burst.is_fed)
+    hx_feeder_give(last, mark);
+  else
+    mark->error = lane->device->driver->place(lane, mark);
+  return true;
 }
 
 hx_error *hx_mark_after(hx_op *op, hx_mark **mark) {
   hx_lane *lane = op->native.lane;
   while (!op->native.event && op != hx_lane_last(lane)) op = op_at(op->native.link.next);
-  if (!op->native.event) {
-    hx_mark *fresh = hx_mark_new(lane->device);
-    if (!fresh) return hx_out_of_memory();
-    place(lane, op, fresh);
-  }
+  if (!op->native.event && !mark_last(lane)) return hx_out_of_memory();
+  hx_feeder_await(op);
   *mark = op->native.event;
-  return hx_error_retain(lane->device->base.lost);
+  return is_usable(lane->device, *mark) ? NULL : hx_error_retain(lane->device->base.lost);
 }
 
-hx_error *hx_lane_await_predecessors(hx_lane *lane, const hx_op *op) {
+hx_error *hx_lane_make_ready(hx_lane *lane, const hx_op *op) {
+  hx_burst_end(lane->device);
+  lane->run.kernel = NULL;
+  mark_last(lane); // what has finished must not hide behind something that may take long
   const hx_mark *awaited = NULL;
   for (size_t i = 0; i < op->edge_count; i++) {
     hx_op *from = hx_op_predecessor(op, i);
@@ -131,52 +155,57 @@ hx_error *hx_lane_await_predecessors(hx_lane *lane, const hx_op *op) {
   return NULL;
 }
 
-// Counts `op` into the lane's run of like launches, and returns whether one goes on.
-static bool continues_run(hx_lane *lane, const hx_op *op) {
-  bool is_plain = op->kind == HX_OP_LAUNCH && !op->timed && lane->device->driver->is_idle;
-  for (size_t i = 0; is_plain && i < op->edge_count; i++) {
+static bool needs_mark(const hx_lane *lane, const hx_op *op) {
+  return op->timed || !lane->device->driver->is_idle;
+}
+
+// Whether `op` is a launch that only has to go behind what is running in the lane.
+static bool extends_burst(const hx_lane *lane, const hx_op *op) {
+  if (op->kind != HX_OP_LAUNCH || needs_mark(lane, op) || hx_list_empty(&lane->ops)) return false;
+  for (size_t i = 0; i < op->edge_count; i++) {
     const hx_op *from = hx_op_predecessor(op, i);
-    is_plain = !from || from->native.lane == lane;
+    if (from && from->native.lane != lane) return false;
   }
-  if (!is_plain) {
-    lane->run.kernel = NULL;
-    return false;
-  }
+  return true;
+}
+
+// Counts a launch into the lane's run of like ones, and returns whether a mark should precede it.
+static bool count_into_run(hx_lane *lane, const hx_op *op) {
   const size_t *items = op->launch.grid.items;
   size_t count = items[0] * items[1] * items[2];
   bool continues = lane->run.kernel == op->launch.kernel && lane->run.items == count;
   lane->run.kernel = op->launch.kernel;
   lane->run.items = count;
   lane->run.length = continues ? lane->run.length + 1 : 0;
-  return continues;
+  return lane->run.length < SHORT_RUN || lane->run.length % LAUNCHES_PER_MARK == 0;
 }
 
 void hx_lane_run(hx_lane *lane, hx_op *op) {
   hx_native_device *device = lane->device;
-  hx_op *last = hx_lane_last(lane);
-  bool in_run = continues_run(lane, op);
   hx_mark *mark = NULL;
-  // A finished launch must not hide behind something else, which may take long.
-  if (last && !in_run) hx_error_release(hx_mark_after(last, &mark));
-
-  if (!(mark = hx_mark_new(device))) {
+  if (needs_mark(lane, op) && !(mark = hx_mark_new(device))) {
     hx_end_op(op, hx_out_of_memory());
     return;
   }
-  bool skips_mark =
-      in_run && last && lane->run.length >= SHORT_RUN && lane->run.length % LAUNCHES_PER_MARK;
-  hx_error *error = in_run ? NULL : hx_lane_await_predecessors(lane, op);
-  if (!error) error = device->driver->enqueue(lane, op, mark);
+  hx_error *error = NULL;
+  if (extends_burst(lane, op)) {
+    hx_burst_extend(device);
+    if (count_into_run(lane, op)) mark_last(lane);
+  } else {
+    error = hx_lane_make_ready(lane, op);
+  }
 
-  op->native.lane = lane;
+  if (hx_list_empty(&lane->ops)) set_busy(lane, true);
   hx_list_append(&lane->ops, &op->native.link);
-  if (!last) hx_list_append(&device->busy, &lane->link);
-  mark->error = error;
-  lose_if_fatal(device, error);
-  if (skips_mark && !error)
-    hx_mark_release(device, mark);
-  else
-    place(lane, op, mark);
+  op->native.lane = lane;
+  op->native.event = mark;
+  if (device->burst.is_fed) {
+    hx_feeder_give(op, NULL);
+    return;
+  }
+  op->native.error = error ? error : device->driver->enqueue(lane, op, mark);
+  lose_if_fatal(device, op->native.error);
+  if (mark) mark->error = device->driver->place(lane, mark);
 }
 
 // The operation `*marks` marks ahead, or else the lane's last. Lowers `*marks` to how far that is.
@@ -196,7 +225,8 @@ static bool has_ended(hx_lane *lane, const hx_op *op) {
   const hx_driver *driver = lane->device->driver;
   hx_mark *mark = op->native.event;
   bool ended = false;
-  if (lane->device->base.lost) return true;
+  if (!hx_feeder_has_fed(op)) return false;
+  if (!is_usable(lane->device, mark)) return true;
   hx_error *error = mark ? driver->reached(lane, mark, &ended) : driver->is_idle(lane, &ended);
   if (error) lose(lane->device, error);
   return ended || error;

@@ -30,8 +30,9 @@ static inline hx_op *hx_lane_last(const hx_lane *lane) {
 hx_error *hx_mark_after(hx_op *op, hx_mark **mark);
 // Queues the work of `op` behind its predecessors, and keeps it until it is done.
 void hx_lane_run(hx_lane *lane, hx_op *op);
-// Makes the lane's later work wait for the predecessors of `op`.
-hx_error *hx_lane_await_predecessors(hx_lane *lane, const hx_op *op);
+// Before the driver is given anything for `op`: makes the lane's later work wait for its
+// predecessors.
+hx_error *hx_lane_make_ready(hx_lane *lane, const hx_op *op);
 // Ends the operations that the device has ended.
 void hx_lane_poll(hx_lane *lane);
 // Sees that the runtime is woken when the lane's first operation has ended.

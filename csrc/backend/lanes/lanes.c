@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/lanes/feeder.h"
 #include "backend/lanes/lane.h"
 #include "backend/lanes/movers.h"
 
@@ -38,7 +39,7 @@ static hx_error *hand_to_movers(hx_lane *lane, hx_op *op) {
   if (error) return error;
   hx_mark *gate = hx_mark_new(device);
   if (!gate) return hx_out_of_memory();
-  error = hx_lane_await_predecessors(lane, op);
+  error = hx_lane_make_ready(lane, op);
   if (!error) error = device->driver->place(lane, gate);
   if (!error) error = hx_movers_run(*movers, op, gate);
   if (error) hx_mark_release(device, gate);
@@ -135,6 +136,7 @@ hx_error *hx_lanes_open(hx_native_device *device, const hx_driver *driver) {
 
 void hx_lanes_close(hx_native_device *device) {
   hx_list_remove(&device->poller.link);
+  hx_feeder_free(device->feeder);
   bool entered = hx_driver_enter(device);
   for (size_t i = 0; i < HX_COUNT(device->movers); i++) hx_movers_free(device->movers[i]);
   hx_slots_close(device);

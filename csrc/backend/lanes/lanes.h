@@ -3,8 +3,8 @@
 // Invariants:
 //  - A lane lists its started operations in the order in which the device ends them.
 //  - An operation that failed to start stays in its lane, for part of it may be running.
-//  - A mark is reached when all that came before it in its lane has ended. Operations without a
-//    mark are launches of one kernel, and only further such launches may follow them.
+//  - A mark is reached when all that came before it in its lane has ended. An operation without a
+//    mark is the lane's last, or a launch that only the same kernel follows.
 //  - An operation is in no lane while the movers have it. Whatever follows it is parked until then.
 #pragma once
 
@@ -18,7 +18,7 @@ typedef struct hx_native_device hx_native_device;
 typedef struct hx_mark {
   void *event;
   void *began, *ended; // for the driver, if the operation is timed
-  hx_error *error;     // why the operation could not be started
+  hx_error *error;     // why it could not be placed
   int refs;
   struct hx_mark *next_spare;
 } hx_mark;
@@ -53,7 +53,7 @@ typedef struct hx_driver {
 
   hx_error *(*open_lane)(hx_lane *lane);
   void (*close_lane)(hx_lane *lane);
-  // Queues the work of `op`. `place` follows with the same mark, unless that is left out.
+  // Queues the work of `op`. Given a mark, `place` follows with it.
   hx_error *(*enqueue)(hx_lane *lane, hx_op *op, hx_mark *mark);
   // Puts the mark at the end of the lane, and sets the lane going.
   hx_error *(*place)(hx_lane *lane, hx_mark *mark);
@@ -62,7 +62,8 @@ typedef struct hx_driver {
 
   // These two never wait. An error means that the device is lost.
   hx_error *(*reached)(hx_lane *lane, hx_mark *mark, bool *reached);
-  // Optional; without it every operation gets a mark.
+  // Optional. With it, operations that are not timed are enqueued without a mark, and `place` and
+  // the `enqueue` of a launch may be called on another thread.
   hx_error *(*is_idle)(hx_lane *lane, bool *idle);
   // Any thread. Sleeps until the mark is reached or the device is lost.
   void (*sleep_until)(hx_native_device *device, hx_mark *mark);
@@ -85,6 +86,7 @@ enum { HX_LANE_UPLOADS, HX_LANE_DOWNLOADS, HX_LANE_MAIN, HX_DEFAULT_LANES };
 // The first member of a local back end's device. Starts zeroed.
 struct hx_native_device {
   hx_device base;
+  bool is_cpu;
   const hx_driver *driver;
   hx_poller poller;
   hx_lane lanes[HX_DEFAULT_LANES];
@@ -92,6 +94,11 @@ struct hx_native_device {
   hx_list parked; // operations, in the order in which they were submitted
   hx_mark *spare_marks;
   hx_slots slots;
+  struct hx_burst {
+    uint64_t length, sampled_at;
+    bool is_fed;
+  } burst;
+  struct hx_feeder *feeder;               // once needed
   struct hx_movers *movers[HX_LANE_MAIN]; // for uploads and for downloads, once needed
 };
 

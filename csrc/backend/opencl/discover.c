@@ -74,8 +74,8 @@ static bool add_device(search *found, cl_platform_id platform, cl_device_id id, 
   device->platform = platform;
   device->id = id;
   device->alignment = hx_max(1, read_number(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
-  device->is_cpu = strcmp(type, "cpu") == 0;
-  base->shares_host = device->is_cpu && works_in_place(platform);
+  device->native.is_cpu = strcmp(type, "cpu") == 0;
+  base->shares_host = device->native.is_cpu && works_in_place(platform);
   found->devices[found->count++] = base;
   return true;
 }

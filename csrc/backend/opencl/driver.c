@@ -114,7 +114,7 @@ static hx_error *reached(hx_lane *lane, hx_mark *mark, bool *is_reached) {
 static void sleep_until(hx_native_device *device, hx_mark *mark) {
   cl_event event = mark->event;
   uint64_t began = hx_now();
-  while (!((hx_cl_device *)device)->is_cpu && state_of(event) > CL_COMPLETE) {
+  while (!device->is_cpu && state_of(event) > CL_COMPLETE) {
     size_t nap = hx_min(SHORTEST_NAP_NS + (hx_now() - began) / 32, LONGEST_NAP_NS);
     nanosleep(&(struct timespec){.tv_nsec = (long)nap}, NULL);
   }

@@ -75,7 +75,7 @@ static hx_error *run_in_rows(hx_cl_work *work, cl_kernel kernel, hx_grid grid, s
 static hx_error *run_awkward_range(hx_cl_work *work, cl_kernel kernel, const hx_op *op) {
   hx_grid grid = op->launch.grid;
   const hx_cl_kernel *native = op->launch.kernel->native;
-  bool is_cpu = work->device->is_cpu;
+  bool is_cpu = work->device->native.is_cpu;
   size_t items = grid.items[0], wide = is_cpu ? WIDE_CPU_BLOCK : WIDE_GPU_BLOCK;
   size_t width = items / wide >= USUAL_MULTIPLE ? wide : USUAL_MULTIPLE;
   bool is_small = items * grid.items[1] * grid.items[2] < SMALL_RANGE;

@@ -12,7 +12,6 @@ typedef struct hx_cl_device {
   cl_context context;
   cl_command_queue chores; // never waits for an operation
   size_t alignment;        // of a sub-buffer's origin, in bytes
-  bool is_cpu;
 } hx_cl_device;
 
 static inline hx_cl_device *hx_cl_device_of(hx_device *device) {

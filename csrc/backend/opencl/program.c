@@ -67,7 +67,7 @@ static void write_options(const hx_cl_device *device, const hx_source *source, h
   // Then division gives what it gives on a CPU and on CUDA.
   cl_device_fp_config floats = 0;
   clGetDeviceInfo(device->id, CL_DEVICE_SINGLE_FP_CONFIG, sizeof floats, &floats, NULL);
-  if (!device->is_cpu && (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
+  if (!device->native.is_cpu && (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
     hx_write_format(options, " -cl-fp32-correctly-rounded-divide-sqrt");
 }
 
