@@ -102,7 +102,7 @@ describe("a Lua kernel that fails", function()
       end
       local reasons = {
         "value 256 is out of range for 'bytes' (u8)",
-        "number has no integer representation",
+        "number has no integer representation for 'words' (u32); round it with math.floor",
         "integer division by zero",
         "integer modulo by zero",
         "index of 'words' is not an integer",
@@ -144,8 +144,9 @@ describe("what cannot be compiled", function()
 
   local function refusal(code)
     local function recurse(k) return k > 0 and recurse(k - 1) or 0 end
-    local captured =
-      { hpxcl.array("u8", 1), hpxcl.array(Body, 1), 1, { 1, name = "x" }, hpxcl, recurse }
+    local t =
+      { 1, name = "x", future = hpxcl.all {}, body = Body {}, variable = hpxcl.variable "u8" }
+    local captured = { hpxcl.array("u8", 1), hpxcl.array(Body, 1), 1, t, hpxcl, recurse }
     local kernel = assert(load(PREFIX .. code .. "\nend", "=kernel"))(table.unpack(captured))
     return check.code("compile", function() hpxcl.parallel_for(1, kernel) end)
   end
@@ -176,7 +177,10 @@ describe("what cannot be compiled", function()
     ["local b = i > 1 and y or bodies; y[1] = #b"] = "'b' holds different kinds of value",
     ["y[i] = io.stdout[1]"] = "'io.stdout' is a userdata",
     ["local c <close> = nil"] = "<close> variables are not supported",
-    ["local function make(k) return function() return k end end make(i)()"] = "closed function",
+    ["y[i] = t.future"] = "'t.future' is a future; await it",
+    ["y[i] = t.body.mass"] = "'t.body' is a struct value; use a table",
+    ["y[i] = t.variable + 1"] = "the variable 't.variable'; use its .value",
+    ["hpxcl.parallel_for(2, recurse)"] = "'hpxcl.parallel_for' cannot run on a device",
   } do
     it("raises for " .. code, function() check.mentions(refusal(code), "kernel:2: ", reason) end)
   end
@@ -203,6 +207,10 @@ describe("what cannot be compiled", function()
       doubling[n + 1] = ("local function f%d(x) return f%d(f%d(x)) end"):format(n, n - 1, n - 1)
     end
     check.mentions(refusal(table.concat(doubling, " ") .. " y[i] = f40(i)"), "split the kernel")
+
+    local makers = "local function make(k) return function() return k end end"
+      .. (" make(i)"):rep(33)
+    check.mentions(refusal(makers), "closures keep over 32 locals")
 
     local terms = check.sequence(113, function(n) return ("t[%d]"):format(n) end)
     local kernel =

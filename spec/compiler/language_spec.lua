@@ -57,6 +57,42 @@ describe("a Lua kernel", function()
       end)
     end)
 
+    it("keeps the locals of closures that outlive them", function()
+      local function generator(state)
+        return function()
+          state = state * 6364136223846793005 + 1442695040888963407
+          return state >> 40
+        end
+      end
+      local function dice(seed, sides)
+        local random, thrown = generator(seed), 0
+        local function throw()
+          thrown = thrown + 1
+          return random() % sides + 1
+        end
+        return throw, function() return thrown end
+      end
+      agree_on_integers(dev, 50, function(i)
+        local first, second, sum = generator(i), generator(-i), 0
+        local throw, count = dice(i, 6)
+        local remembered
+        do
+          local hidden = first()
+          remembered = function() return hidden end
+          hidden = hidden + 1
+        end
+        local reuses_the_register = second()
+        for round = 1, i do
+          local fresh = generator(round)
+          sum = sum + fresh() - fresh()
+          while throw() < 4 do
+            sum = sum * 3 + first() - second()
+          end
+        end
+        return sum ~ count() << 32 ~ remembered() ~ reuses_the_register << 8
+      end)
+    end)
+
     it("computes floats to the bit, with zeros' signs, infinities and NaNs", function()
       agree_on_pairs(dev, "f64", 17, function(a, b, x, y, put)
         put(x * 0.1 + y)

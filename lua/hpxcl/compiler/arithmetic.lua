@@ -13,6 +13,9 @@ local arithmetic = {}
 ---A value as a number; `action` completes "attempt to".
 function arithmetic.number(graph, value, action)
   if values.is_number(value) then return value end
+  if value.is_variable then
+    graph:refuse("attempt to %s the variable '%s'; use its .value", action, value.name or "?")
+  end
   local message = ("attempt to %s %s"):format(action, values.describe(value))
   if not value.number then graph:refuse("%s", message) end
   graph:check("check", message, graph:compute("eq", value.tag, constant(values.TAG.number)))

@@ -34,6 +34,11 @@ local ADVICE = {
 }
 local GENERAL_ADVICE = "call it outside the kernel, or use functions written in Lua and math.*"
 
+local MISTAKEN_FOR_DATA = {
+  future = "a future; await it outside the kernel, or reduce 'into' a variable",
+  value = "a struct value; use a table of its fields, or a variable",
+}
+
 ---@param graph hpxcl.compiler.Graph
 ---@param prototypes table<function, hpxcl.compiler.Prototype> those read so far
 ---@return hpxcl.compiler.Captures
@@ -55,7 +60,7 @@ function Captures:function_value(capture)
   local fn = capture.actual
   if builtins[fn] then return { kind = "function", builtin = builtins[fn] } end
   local info = debug.getinfo(fn, "S")
-  if info.what == "C" then
+  if info.what == "C" or capture.parent and info.source:find "^=lua/hpxcl/" then
     local advice = ADVICE[fn] or GENERAL_ADVICE
     self.graph:refuse("'%s' cannot run on a device; %s", capture.name or "?", advice)
   end
@@ -71,8 +76,9 @@ end
 function Captures:data_value(capture)
   local kind = core.kind(capture.actual)
   if kind ~= "buffer" and kind ~= "array" and kind ~= "variable" then
-    local format = "'%s' is a %s; kernels take numbers, booleans, buffers, arrays and variables"
-    self.graph:refuse(format, capture.name or "?", kind or type(capture.actual))
+    local other = "a %s; kernels take numbers, booleans, buffers, arrays and variables"
+    local what = MISTAKEN_FOR_DATA[kind] or other:format(kind or type(capture.actual))
+    self.graph:refuse("'%s' is %s", capture.name or "?", what)
   end
   local data = { kind = "data", element = capture.actual.type, is_variable = kind == "variable" }
   data.pointer = self:parameter(capture, "pointer")

@@ -1,5 +1,6 @@
 -- Runs one call of a function on values that stand for what a device will compute, and so builds
--- the graph. Calls are compiled in: a callee's registers lie above its caller's on one stack.
+-- the graph. Calls are compiled in: a callee's registers lie above its caller's on one stack. Below
+-- them all are the cells, which keep the locals of closures that outlive those locals' scope.
 --
 -- Each block is translated once, in the order of the text, as if no loop changed anything. What a
 -- jump back shows to be false goes into `lessons`, and translate.lua starts again. A refusal ends
@@ -11,7 +12,7 @@ local merge = require "hpxcl.compiler.merge"
 local semantics = require "hpxcl.compiler.semantics"
 local values = require "hpxcl.compiler.values"
 
-local MAX_DEPTH, MAX_INSTRUCTIONS = 50, 200000
+local MAX_DEPTH, MAX_INSTRUCTIONS, CELLS = 50, 200000, 32
 local CONFLICT = "holds different kinds of value, or different functions or tables, depending on "
   .. "the path taken; give each its own local"
 
@@ -20,6 +21,7 @@ local CONFLICT = "holds different kinds of value, or different functions or tabl
 ---@field graph hpxcl.compiler.Graph
 ---@field captures hpxcl.compiler.Captures
 ---@field instructions integer how many were translated
+---@field lessons table those of the kernel's own function, which also count the `cells` in use
 ---@field refusal string? the first
 ---@field must_repeat boolean?
 
@@ -38,7 +40,7 @@ local CONFLICT = "holds different kinds of value, or different functions or tabl
 ---@field base integer how many slots belong to callers
 ---@field top integer the register after a list of unknown length
 ---@field pc integer
----@field lessons table by instruction: shapes at a jump's target, the callee's lessons at a call
+---@field lessons table by instruction: a target's `shapes`, a call's `callee`, a close's `cells`
 ---@field waiting table<table, table[]> by instruction, the paths that lead to it
 ---@field headers table<table, table> by instruction, the block that starts with it
 ---@field returns table[] the paths that leave
@@ -92,14 +94,54 @@ function Frame:operand(operand)
   return self:usable(self.stack[upvalue.slot], self.prototype.upvalues[operand.upvalue].name)
 end
 
----Ends the scope of the locals from this register on, and with them that of closures over them.
-function Frame:close(register)
-  for slot, value in ipairs(self.stack) do
-    for _, upvalue in ipairs(value.upvalues or {}) do
-      if upvalue.slot and upvalue.slot >= self:slot(register) then
-        self.stack[slot] = { kind = "closed function" }
+-- A local gets the same cell in every attempt, since lessons go by slot.
+function Frame:cell(instruction, slot)
+  local cells, kernel = subtable(subtable(self.lessons, instruction), "cells"), self.attempt.lessons
+  if cells[slot] then return cells[slot] end
+  if kernel.cells == CELLS then
+    self.graph:refuse(
+      "closures keep over %d locals beyond their scope; pass some as arguments",
+      CELLS
+    )
+  end
+  kernel.cells = kernel.cells + 1
+  cells[slot] = { slot = kernel.cells }
+  return cells[slot]
+end
+
+local function uses_slots_from(first, value)
+  for _, upvalue in ipairs(value.upvalues or {}) do
+    if upvalue.slot and upvalue.slot >= first then return true end
+  end
+  return false
+end
+
+---Ends the scope of the locals from this register on. The closures that go on living, in `results`
+---or in other locals, are replaced by ones that find those locals in cells.
+function Frame:close(instruction, register, results)
+  local first, stack, replaced, is_moved = self:slot(register), self.stack, {}, {}
+  local function surviving(value)
+    if replaced[value] or not uses_slots_from(first, value) then return replaced[value] or value end
+    local closure = { kind = "function", prototype = value.prototype, source = value.source }
+    closure.identity, closure.upvalues, replaced[value] = closure, copy(value.upvalues), closure
+    for number, upvalue in ipairs(value.upvalues) do
+      local slot = upvalue.slot
+      if slot and slot >= first then
+        local cell = self:cell(instruction, slot)
+        closure.upvalues[number] = cell
+        if not is_moved[slot] then
+          is_moved[slot] = true
+          stack[cell.slot] = surviving(stack[slot])
+        end
       end
     end
+    return closure
+  end
+  for slot = 1, first - 1 do
+    stack[slot] = surviving(stack[slot])
+  end
+  for n, value in ipairs(results) do
+    results[n] = surviving(value)
   end
 end
 
@@ -255,8 +297,13 @@ end
 ---The results of the kernel's own function; nil if it never returns.
 ---@param attempt hpxcl.compiler.Attempt
 ---@return table[]?
-function Frame.call_kernel(attempt, callee, arguments, lessons)
-  return new_frame(attempt, callee, {}, lessons):run(arguments)
+function Frame.call_kernel(attempt, callee, arguments)
+  local cells = {}
+  for slot = 1, CELLS do
+    cells[slot] = values.CONFLICT
+  end
+  local stack = new_frame(attempt, callee, cells, attempt.lessons):run(arguments)
+  return stack and table.move(stack, CELLS + 1, #stack, 1, {})
 end
 
 return Frame

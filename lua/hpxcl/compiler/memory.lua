@@ -109,7 +109,8 @@ end
 local function convert(graph, data, value)
   local number = arithmetic.number(graph, value, "store")
   if TYPES[data.element].kind == "float" then return values.to_float(graph, number) end
-  return arithmetic.to_integer(graph, number)
+  local format = "number has no integer representation for %s (%s); round it with math.floor"
+  return arithmetic.to_integer(graph, number, format:format(quoted(data), data.element))
 end
 
 local function store(graph, data, index, value)

@@ -122,7 +122,7 @@ function semantics.for_step(frame, i)
 end
 
 function semantics.vararg(frame, i) frame:set_list(i.a, i.results, frame.varargs) end
-function semantics.close(frame, i) frame:close(i.a) end
+function semantics.close(frame, i) frame:close(i, i.a, {}) end
 
 function semantics.closure(frame, i)
   local prototype, upvalues = frame.prototype.children[i.child], {}
@@ -147,8 +147,9 @@ function semantics.call(frame, i)
 end
 
 function semantics.leave(frame, i)
-  frame:close(0)
-  frame:leave(frame:get_list(i.a, i.count))
+  local results = frame:get_list(i.a, i.count)
+  frame:close(i, 0, results)
+  frame:leave(results)
   return true
 end
 

@@ -18,20 +18,21 @@ end
 local function attempt_once(fn, mode, prototypes, lessons)
   local graph = Graph.new(mode.precision)
   local attempt = { graph = graph, captures = Captures.new(graph, prototypes), instructions = 0 }
+  attempt.lessons = lessons
   for dimension = 1, mode.dimensions do
     graph:input(INDEX_NAMES[dimension], "integer").dimension = dimension
   end
   local callee = attempt.captures:add { actual = fn }
   locate(graph, fn)
   if callee.builtin then graph:refuse "this function cannot be a kernel; call it from one" end
-  return attempt, Frame.call_kernel(attempt, callee, graph.inputs, lessons)
+  return attempt, Frame.call_kernel(attempt, callee, graph.inputs)
 end
 
 ---@param fn function
 ---@param mode hpxcl.compiler.Mode
 ---@return hpxcl.compiler.Graph, hpxcl.compiler.Captures, table first_result
 function translate.work_item(fn, mode)
-  local prototypes, lessons = {}, {}
+  local prototypes, lessons = {}, { cells = 0 }
   local attempt, results
   repeat
     attempt, results = attempt_once(fn, mode, prototypes, lessons)
