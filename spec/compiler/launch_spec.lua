@@ -128,6 +128,13 @@ local function specify_reductions(dev)
     end
   end)
 
+  it("cannot be recorded without a variable for its result", function()
+    local function sum()
+      hpxcl.reduce({ 3, device = dev }, "sum", function(i) return i end)
+    end
+    check.raises(function() hpxcl.record(sum) end, "cannot record a reduction without 'into'")
+  end)
+
   it("leaves a result in a variable, and can be recorded", function()
     local x = dev:buffer("f64", 50000)
     local total, last = dev:variable("f32"), dev:variable("f64", 1)
