@@ -107,6 +107,8 @@ int hxl_index(lua_State *L);
 int hxl_newindex(lua_State *L);
 // The `close` of a class whose objects stay open.
 int hxl_do_nothing(lua_State *L);
+// Pushes an empty table that prints its contents.
+void hxl_new_listing(lua_State *L);
 // Sets a field of the table on top of the stack.
 void hxl_set_integer(lua_State *L, const char *key, uint64_t value);
 void hxl_set_string(lua_State *L, const char *key, const char *value);
@@ -222,10 +224,13 @@ void hxl_push_kernel(lua_State *L, int index, const char *name);
 
 // Each is called with the table hpxcl.core on top of the stack.
 #define HXL_PARTS(X)                                                                               \
+  X(object)                                                                                        \
   X(suggest)                                                                                       \
   X(error)                                                                                         \
-  X(future) X(task) X(wait) X(type) X(device) X(buffer) X(variable) X(kernel) X(record) X(program) \
-      X(node) X(files) X(system) X(closure)
+  X(future)                                                                                        \
+  X(task)                                                                                          \
+  X(wait) X(type) X(device) X(buffer) X(variable) X(kernel) X(record) X(program) X(node) X(files)  \
+      X(system) X(closure)
 #define HXL_DECLARE_PART(name) void hxl_open_##name(lua_State *L);
 HXL_PARTS(HXL_DECLARE_PART)
 

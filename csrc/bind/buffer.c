@@ -138,7 +138,7 @@ static hx_device *nth_holder(hx_span span, size_t skip) {
 
 static int locations(lua_State *L) {
   check_array(L);
-  lua_newtable(L);
+  hxl_new_listing(L);
   hx_device *place;
   for (size_t i = 0; (place = nth_holder(check_array(L), i)); i++) {
     if (place == place->runtime->host)

@@ -43,7 +43,7 @@ void hxl_push_devices(lua_State *L, hx_device *const *devices, size_t count, int
   const char *backend = filtered ? filter_text(L, filter, "backend", backends) : NULL;
   const char *type = filtered ? filter_text(L, filter, "type", types) : NULL;
   const char *version = filtered ? filter_text(L, filter, "min_version", NULL) : NULL;
-  lua_newtable(L);
+  hxl_new_listing(L);
   for (size_t i = 0; i < count; i++) {
     const hx_device_info *info = &devices[i]->info;
     if ((backend && strcmp(backend, info->backend) != 0) ||
@@ -123,7 +123,7 @@ static int get_is_local(lua_State *L) {
 
 static int info(lua_State *L) {
   const hx_device *device = check_device(L);
-  lua_newtable(L);
+  hxl_new_listing(L);
   hxl_set_string(L, "id", device->id);
 #define SET_TEXT(name) hxl_set_string(L, #name, device->info.name);
 #define SET_NUMBER(name) hxl_set_integer(L, #name, device->info.name);
@@ -137,7 +137,7 @@ static int push_memory(lua_State *L, int status, lua_KContext unused) {
   (void)status;
   (void)unused;
   hx_memory_use use = check_device(L)->reported;
-  lua_newtable(L);
+  hxl_new_listing(L);
   hxl_set_integer(L, "used", use.used);
   hxl_set_integer(L, "pooled", use.pooled);
   hxl_set_integer(L, "total", use.total);
@@ -213,7 +213,7 @@ static void release_queue(hxl_object *object) {
 static int stats(lua_State *L) {
   hx_runtime *runtime = hxl_runtime(L);
   hx_runtime_advance(runtime);
-  lua_newtable(L);
+  hxl_new_listing(L);
 #define SET_STAT(name) hxl_set_integer(L, #name, runtime->stats.name);
   HX_STATS(SET_STAT)
   hxl_set_integer(L, "pending", runtime->pending);

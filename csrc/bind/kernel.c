@@ -50,7 +50,7 @@ static const hx_kernel *push_signature_holder(lua_State *L, hx_device *hint) {
 
 static int signature(lua_State *L) {
   const hx_kernel *kernel = push_signature_holder(L, NULL);
-  lua_newtable(L);
+  hxl_new_listing(L);
   for (size_t i = 0; i < kernel->param_count; i++) {
     const hx_param *param = &kernel->params[i];
     lua_newtable(L);

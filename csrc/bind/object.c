@@ -3,6 +3,8 @@
 
 #include "bind/bind.h"
 
+#define LISTING_METATABLE "hpxcl.listing"
+
 const char hxl_state_key = 0;
 static const char known_key = 0;
 
@@ -207,6 +209,11 @@ void hxl_remember(lua_State *L, const void *pointer) {
   lua_pop(L, 1);
 }
 
+void hxl_new_listing(lua_State *L) {
+  lua_newtable(L);
+  luaL_setmetatable(L, LISTING_METATABLE);
+}
+
 void hxl_set_integer(lua_State *L, const char *key, uint64_t value) {
   lua_pushinteger(L, (lua_Integer)value);
   lua_setfield(L, -2, key);
@@ -225,4 +232,9 @@ void hxl_set_boolean(lua_State *L, const char *key, bool value) {
 int hxl_do_nothing(lua_State *L) {
   (void)L;
   return 0;
+}
+
+void hxl_open_object(lua_State *L) {
+  luaL_newmetatable(L, LISTING_METATABLE);
+  lua_setfield(L, -2, "listing_metatable");
 }

@@ -160,7 +160,7 @@ static const char *build_state(const hx_build *build) {
 static int describe_program(lua_State *L) {
   const hx_program *program = hxl_check_pointer(L, 1, HXL_PROGRAM);
   hx_writer text = {0};
-  hx_write_format(&text, "program in %s",
+  hx_write_format(&text, "hpxcl.program in %s",
                   program->source.language == HX_CUDA_CPP ? "CUDA C++" : "OpenCL C");
   if (hx_list_empty(&program->builds)) hx_write_format(&text, ", not built yet");
   HX_EACH (link, &program->builds) {

@@ -35,8 +35,8 @@ static int replay(lua_State *L) {
 
 static int describe(lua_State *L) {
   const hx_recording *recording = hxl_check_pointer(L, 1, HXL_RECORDING);
-  lua_pushfstring(L, "hpxcl.recording of %I operations on %s", (lua_Integer)recording->step_count,
-                  recording->device->id);
+  lua_pushfstring(L, "hpxcl.recording of %I operation%s on %s", (lua_Integer)recording->step_count,
+                  recording->step_count == 1 ? "" : "s", recording->device->id);
   return 1;
 }
 

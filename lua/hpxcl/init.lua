@@ -1,6 +1,7 @@
 -- The public table: the C functions, and the Lua modules, each loaded at its first use.
 local core = require "hpxcl.core"
 require "hpxcl.error"
+require "hpxcl.listing"
 
 local hpxcl = { version = core.version }
 

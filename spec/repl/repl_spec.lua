@@ -1,5 +1,6 @@
 local check = require "spec.support.check"
 local devices = require "spec.support.devices"
+local hpxcl = require "hpxcl"
 local open_terminal = require "spec.repl.terminal"
 local process = require "spec.support.process"
 
@@ -24,6 +25,16 @@ describe("the REPL", function()
       check.mentions(repl:ask "hpxcl.struct { { 'mass', 'f32' } }", "struct", "mass", "f32")
       local kernel = "dev:kernel '__kernel void put(__global int *x, int value) { *x = value; }'"
       check.mentions(repl:ask(kernel), "kernel", "put(int *x, int value)", dev.id)
+    end)
+
+    it("shows what is in the tables that it gets", function()
+      check.mentions(repl:ask "hpxcl.devices()", "{ hpxcl.device " .. hpxcl.devices()[1].id)
+      check.mentions(repl:ask "dev:info()", ('id = "%s", max_allocation = '):format(dev.id))
+      check.mentions(repl:ask "dev:memory()", "{ pooled = ")
+      check.mentions(repl:ask "hpxcl.stats()", "launches = 0")
+      check.mentions(repl:ask "hpxcl.array('u8', 1):locations()", '{ "host"')
+      local signature = repl:ask "dev:kernel '__kernel void f(int n) {}':signature()"
+      assert.equal('{ { const = false, name = "n", pointer = false, type = "i32" } }', signature)
     end)
 
     it("shows what is held back, without waiting for it", function()
