@@ -28,6 +28,11 @@ const char *hxl_push_declaration(lua_State *L, const hx_param *param) {
 void hxl_refuse_argument(lua_State *L, const hx_kernel *kernel, size_t number,
                          const char *problem) {
   const hx_param *param = &kernel->params[number];
+  // The compiler names a Lua kernel's parameters after its captures, as in "x_p1".
+  const char *suffix = param->name ? strrchr(param->name, '_') : NULL;
+  if (suffix && strstr(kernel->name, "lua_kernel") == kernel->name)
+    hxl_raise(L, hx_error_new(HX_E_ARGUMENT, "bad capture '%.*s' in a Lua kernel (%s)",
+                              (int)(suffix - param->name), param->name, problem));
   luaL_checkstack(L, 4, NULL);
   const char *name = param->name ? lua_pushfstring(L, "'%s'", param->name)
                                  : lua_pushfstring(L, "%d", (int)number + 1);

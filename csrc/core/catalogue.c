@@ -121,6 +121,8 @@ hx_error *hx_device_select(hx_device *const *devices, size_t count, const char *
   hx_writer known = {0};
   for (size_t i = 0; i < count; i++)
     hx_write_format(&known, "%s%s (%s)", i ? ", " : "", devices[i]->id, devices[i]->info.type);
+  if (count > 0 && !devices[0]->backend->is_remote)
+    hx_write_format(&known, "; another machine's is named tcp://HOST:PORT");
   hx_error *error = hx_error_new(HX_E_NOT_FOUND, "no device '%.200s'; found: %s",
                                  name ? name : "at all", known.data ? known.data : "none");
   free(known.data);

@@ -246,6 +246,17 @@ describe("a mistaken call", function()
     end)
   end
 
+  it("names a captured buffer that is on another device", function()
+    local server <close> = hpxcl.serve { bind = "tcp://127.0.0.1:*" }
+    local node <close> = hpxcl.connect(server.endpoint)
+    local far_away = node:device():buffer("u8", 1)
+    local function store() far_away[1] = 1 end
+    check.raises(
+      function() hpxcl.parallel_for({ 1, device = hpxcl.devices()[1] }, store) end,
+      "bad capture 'far_away' in a Lua kernel (the buffer is on device tcp://"
+    )
+  end)
+
   it("raises for a wrong function, operation or variable", function()
     check.raises(function() hpxcl.parallel_for(1, print) end, "#2", "got C function")
     check.raises(function() hpxcl.reduce(1, "sum") end, "#3", "Lua function expected, got nil")
@@ -262,8 +273,8 @@ describe("hpxcl.source", function()
   it("gives OpenCL C whose hoisted checks need no lengths and no report", function()
     local x = hpxcl.array("f32", 4)
     local program = hpxcl.device():program(hpxcl.source(function(i) x[i] = x[i] * 2 end))
-    assert.equal(5, #program:kernel("checked"):signature())
-    assert.equal(3, #program:kernel("unchecked"):signature())
+    assert.equal(5, #program:kernel("lua_kernel_checked"):signature())
+    assert.equal(3, #program:kernel("lua_kernel"):signature())
   end)
 
   it("shows a function that returns a number as a sum", function()

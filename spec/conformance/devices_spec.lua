@@ -75,6 +75,7 @@ describe("hpxcl.device", function()
 
   it("reports a device that is not there", function()
     local err = check.code("not_found", function() hpxcl.device "opencl:99" end)
+    check.mentions(err, "another machine's is named tcp://HOST:PORT")
     check.mentions(err, "opencl:99")
     check.raises(function() hpxcl.device "abacus" end, "abacus")
   end)

@@ -32,7 +32,8 @@ local MAX_SHORT_NODES = 300
 
 ---One of a plan's kernels.
 ---@class hpxcl.compiler.Entry
----@field name "checked"|"unchecked"
+---@field name string "lua_kernel", which is what a trace shows, or "lua_kernel_checked"
+---@field is_checked boolean it makes the hoisted checks itself
 ---@field plan hpxcl.compiler.Plan
 ---@field needs table<table, true> nodes
 ---@field parameters table[]
@@ -98,10 +99,11 @@ local function count_nodes(graph)
   return count
 end
 
-local function new_entry(plan, name, parameters)
-  local entry = { name = name, plan = plan, needs = {}, lanes = 1, can_fail = false, kernels = {} }
+local function new_entry(plan, is_checked, parameters)
+  local entry = { plan = plan, needs = {}, lanes = 1, can_fail = false, kernels = {} }
+  entry.name, entry.is_checked = is_checked and "lua_kernel_checked" or "lua_kernel", is_checked
   for _, routine in ipairs { plan.item, plan.delivery } do
-    for node in pairs(simplify.needed(routine.graph, name == "unchecked")) do
+    for node in pairs(simplify.needed(routine.graph, not is_checked)) do
       entry.needs[node] = true
       if node.message then entry.can_fail = true end
     end
@@ -138,9 +140,9 @@ local function new_plan(fn, mode, into)
   plan.is_long = count_nodes(graph) > MAX_SHORT_NODES
   plan.is_light = not (plan.is_long or graph.has_loops)
   plan.hoisted = bounds.hoist(graph)
-  plan.checked = new_entry(plan, "checked", parameters)
+  plan.checked = new_entry(plan, true, parameters)
   if #plan.hoisted > 0 then
-    plan.unchecked = new_entry(plan, "unchecked", parameters)
+    plan.unchecked = new_entry(plan, false, parameters)
     if plan.is_light and mode.dimensions == 1 then plan.unchecked.lanes = streams.find(graph) end
   end
   return plan

@@ -69,7 +69,7 @@ local function write_call(macro, name, routine, entry, inputs)
     if not entry.needs[node] then return "0" end
     return node.kind == "pointer" and "(pointer)" .. node.c_name or node.c_name
   end)
-  local leading = { entry.name == "checked" and "1" or "0", entry.report and "report" or "0" }
+  local leading = { entry.is_checked and "1" or "0", entry.report and "report" or "0" }
   return ("#undef %s\n#define %s(%s) %s(%s)"):format(
     macro,
     macro,
