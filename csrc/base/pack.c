@@ -99,6 +99,16 @@ void hx_write_map(hx_writer *writer, size_t pairs) {
   write_token(writer, mpack_pack_map(length_of(writer, pairs)));
 }
 
+bool hx_read_expect(hx_reader *reader, bool condition) {
+  if (!condition && !reader->failed) reader->failed = HX_READ_MALFORMED;
+  return condition;
+}
+
+void *hx_read_memory(hx_reader *reader, void *memory) {
+  if (!memory && !reader->failed) reader->failed = HX_READ_STARVED;
+  return memory;
+}
+
 // Gives a nil after a failure.
 static mpack_token_t read_token(hx_reader *reader) {
   mpack_tokbuf_t state;
@@ -107,13 +117,8 @@ static mpack_token_t read_token(hx_reader *reader) {
   if (!reader->failed && reader->left > 0 &&
       mpack_read(&state, &reader->next, &reader->left, &token) == MPACK_OK)
     return token;
-  reader->failed = true;
+  hx_read_expect(reader, false);
   return mpack_pack_nil();
-}
-
-static bool expect(hx_reader *reader, bool condition) {
-  if (!condition) reader->failed = true;
-  return condition;
 }
 
 bool hx_read_nil(hx_reader *reader) {
@@ -125,24 +130,25 @@ bool hx_read_nil(hx_reader *reader) {
 
 bool hx_read_bool(hx_reader *reader) {
   mpack_token_t token = read_token(reader);
-  return expect(reader, token.type == MPACK_TOKEN_BOOLEAN) && mpack_unpack_boolean(token);
+  return hx_read_expect(reader, token.type == MPACK_TOKEN_BOOLEAN) && mpack_unpack_boolean(token);
 }
 
 uint64_t hx_read_uint(hx_reader *reader) {
   mpack_token_t token = read_token(reader);
-  return expect(reader, token.type == MPACK_TOKEN_UINT) ? mpack_unpack_uint(token) : 0;
+  return hx_read_expect(reader, token.type == MPACK_TOKEN_UINT) ? mpack_unpack_uint(token) : 0;
 }
 
 double hx_read_double(hx_reader *reader) {
   mpack_token_t token = read_token(reader);
   if (token.type == MPACK_TOKEN_UINT) return (double)mpack_unpack_uint(token);
-  return expect(reader, token.type == MPACK_TOKEN_FLOAT) ? mpack_unpack_float_fast(token) : 0;
+  return hx_read_expect(reader, token.type == MPACK_TOKEN_FLOAT) ? mpack_unpack_float_fast(token)
+                                                                 : 0;
 }
 
 hx_bytes hx_read_bytes(hx_reader *reader) {
   mpack_token_t token = read_token(reader);
   bool is_text = token.type == MPACK_TOKEN_STR || token.type == MPACK_TOKEN_BIN;
-  if (!expect(reader, is_text && token.length <= reader->left)) return (hx_bytes){"", 0};
+  if (!hx_read_expect(reader, is_text && token.length <= reader->left)) return (hx_bytes){"", 0};
   hx_bytes bytes = {reader->next, token.length};
   reader->next += bytes.size;
   reader->left -= bytes.size;
@@ -152,16 +158,14 @@ hx_bytes hx_read_bytes(hx_reader *reader) {
 char *hx_read_string(hx_reader *reader) {
   if (hx_read_nil(reader)) return NULL;
   hx_bytes bytes = hx_read_bytes(reader);
-  if (reader->failed || !expect(reader, !memchr(bytes.data, '\0', bytes.size))) return NULL;
-  char *text = strndup(bytes.data, bytes.size);
-  expect(reader, text != NULL);
-  return text;
+  if (reader->failed || !hx_read_expect(reader, !memchr(bytes.data, '\0', bytes.size))) return NULL;
+  return hx_read_memory(reader, strndup(bytes.data, bytes.size));
 }
 
 static size_t read_count(hx_reader *reader, mpack_token_type_t type, size_t limit) {
   mpack_token_t token = read_token(reader);
   bool valid = token.type == type && token.length <= hx_min(limit, reader->left);
-  return expect(reader, valid) ? token.length : 0;
+  return hx_read_expect(reader, valid) ? token.length : 0;
 }
 
 size_t hx_read_array(hx_reader *reader, size_t limit) {

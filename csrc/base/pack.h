@@ -31,8 +31,12 @@ void hx_write_map(hx_writer *writer, size_t pairs);
 typedef struct hx_reader {
   const char *next;
   size_t left;
-  bool failed;
+  enum { HX_READ_MALFORMED = 1, HX_READ_STARVED } failed; // zero, or the first cause
 } hx_reader;
+
+// Each fails the reader unless the condition holds, or the memory is there, and returns that.
+bool hx_read_expect(hx_reader *reader, bool condition);
+void *hx_read_memory(hx_reader *reader, void *memory);
 
 // Points into the reader's input, and is not NUL-terminated.
 typedef struct hx_bytes {

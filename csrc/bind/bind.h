@@ -99,6 +99,8 @@ static inline void *hxl_check_pointer(lua_State *L, int index, hxl_class_id id) 
   return ((hxl_object *)hxl_check(L, index, id))->pointer;
 }
 void hxl_release(lua_State *L, hxl_object *object);
+// For the closing of the state: those that finalizers have made.
+void hxl_finalize_late_objects(lua_State *L);
 // Pops a value and keeps it alive until the anchor is released.
 hx_anchor hxl_anchor(lua_State *L);
 
@@ -172,8 +174,7 @@ void hxl_block(lua_State *L, int index);
 
 // That of hpxcl.device(). May connect to a node.
 hx_device *hxl_default_device(lua_State *L);
-// Pushes the one userdata of that device, which holds a reference. The caller keeps the device
-// alive during the call.
+// Pushes the one userdata of that device, which holds a reference.
 void hxl_push_device(lua_State *L, hx_device *device);
 // Pushes a list of the devices that pass the filter at `filter` (none, nil or a table).
 void hxl_push_devices(lua_State *L, hx_device *const *devices, size_t count, int filter);
@@ -223,14 +224,11 @@ typedef struct hxl_kernel {
 void hxl_push_kernel(lua_State *L, int index, const char *name);
 
 // Each is called with the table hpxcl.core on top of the stack.
-#define HXL_PARTS(X)                                                                               \
-  X(object)                                                                                        \
-  X(suggest)                                                                                       \
-  X(error)                                                                                         \
-  X(future)                                                                                        \
-  X(task)                                                                                          \
-  X(wait) X(type) X(device) X(buffer) X(variable) X(kernel) X(record) X(program) X(node) X(files)  \
-      X(system) X(closure)
+// clang-format off
+#define HXL_PARTS(X) \
+  X(object) X(suggest) X(error) X(future) X(task) X(wait) X(type) X(device) \
+  X(buffer) X(variable) X(kernel) X(record) X(program) X(node) X(files) X(system) X(closure)
+// clang-format on
 #define HXL_DECLARE_PART(name) void hxl_open_##name(lua_State *L);
 HXL_PARTS(HXL_DECLARE_PART)
 

@@ -7,11 +7,24 @@
 #include "bind/task.h"
 #include "bind/view.h"
 
-void hxl_push_device(lua_State *L, hx_device *device) {
-  if (hxl_push_known(L, device)) return;
+static int new_device(lua_State *L) {
+  hx_device *device = lua_touserdata(L, 1);
   hxl_object *object = hxl_new(L, HXL_DEVICE);
+  // A finalizer may have asked for the same device meanwhile.
+  if (hxl_push_known(L, device)) return 1;
   object->pointer = hx_device_retain(device);
   hxl_remember(L, device);
+  return 1;
+}
+
+// Making the userdata may run a finalizer that closes the device's last holder.
+void hxl_push_device(lua_State *L, hx_device *device) {
+  if (hxl_push_known(L, device)) return;
+  lua_pushcfunction(L, new_device);
+  lua_pushlightuserdata(L, hx_device_retain(device));
+  int status = lua_pcall(L, 1, 1, 0);
+  hx_device_release(device);
+  if (status != LUA_OK) lua_error(L);
 }
 
 // "8.6" becomes a number that compares as versions do. Negative if it is none.

@@ -14,6 +14,7 @@ static int close_state(lua_State *L) {
   hx_runtime *runtime = state->runtime;
   if (!runtime) return 0;
   hxl_abandon_tasks(state);
+  hxl_finalize_late_objects(L);
   hx_device_release(state->default_device);
   state->default_device = NULL;
   state->runtime = NULL;

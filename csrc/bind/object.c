@@ -6,7 +6,7 @@
 #define LISTING_METATABLE "hpxcl.listing"
 
 const char hxl_state_key = 0;
-static const char known_key = 0;
+static const char known_key = 0, late_key = 0;
 
 hxl_state *hxl_state_of(lua_State *L) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, &hxl_state_key);
@@ -25,6 +25,35 @@ static uintptr_t brand_of(const void *metatable) {
   return (uintptr_t)metatable ^ (uintptr_t)&hxl_state_key;
 }
 
+static void push_weak_table(lua_State *L, const void *key, const char *mode) {
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, key) != LUA_TNIL) return;
+  lua_pop(L, 1);
+  lua_createtable(L, 0, 1);
+  lua_pushstring(L, mode);
+  lua_setfield(L, -2, "__mode");
+  lua_pushvalue(L, -1);
+  lua_setmetatable(L, -2);
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, key);
+}
+
+// Lua never finalizes what a finalizer makes while the state is closing, so we keep track of it.
+static void note_late_object(lua_State *L) {
+  luaL_checkstack(L, 3, NULL);
+  push_weak_table(L, &late_key, "k");
+  lua_pushvalue(L, -2);
+  lua_pushboolean(L, true);
+  lua_rawset(L, -3);
+  lua_pop(L, 1);
+}
+
+void hxl_finalize_late_objects(lua_State *L) {
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &late_key) != LUA_TNIL)
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+      if (lua_isuserdata(L, -2) && luaL_callmeta(L, -2, "__gc")) lua_pop(L, 1);
+  lua_pop(L, 1);
+}
+
 void *hxl_new(lua_State *L, hxl_class_id id) {
   hxl_state *state = hxl_state_of(L);
   const hxl_class *class = state->classes[id].class;
@@ -34,6 +63,8 @@ void *hxl_new(lua_State *L, hxl_class_id id) {
   object->brand = brand_of(state->classes[id].metatable);
   lua_rawgeti(L, LUA_REGISTRYINDEX, state->classes[id].reference);
   lua_setmetatable(L, -2);
+  bool in_finalizer = lua_gc(L, LUA_GCISRUNNING) < 0;
+  if (in_finalizer) note_late_object(L);
   return object;
 }
 
@@ -195,15 +226,7 @@ bool hxl_push_known(lua_State *L, const void *pointer) {
 }
 
 void hxl_remember(lua_State *L, const void *pointer) {
-  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &known_key) == LUA_TNIL) {
-    lua_pop(L, 1);
-    lua_newtable(L);
-    hxl_set_string(L, "__mode", "v");
-    lua_pushvalue(L, -1);
-    lua_setmetatable(L, -2);
-    lua_pushvalue(L, -1);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &known_key);
-  }
+  push_weak_table(L, &known_key, "v");
   lua_pushvalue(L, -2);
   lua_rawsetp(L, -2, pointer);
   lua_pop(L, 1);

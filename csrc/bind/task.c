@@ -70,15 +70,16 @@ static hx_error *misuse(const hxl_task *task, const char *message) {
 
 static void resume(lua_State *L, hxl_task *task) {
   lua_State *thread = task->thread;
-  if (task->begun && lua_status(thread) != LUA_YIELD) {
+  // The task drops its thread when it stores its results.
+  lua_rawgeti(L, LUA_REGISTRYINDEX, task->handle.handle);
+  lua_getiuservalue(L, -1, 1);
+  if (lua_tothread(L, -1) != thread || (task->begun && lua_status(thread) != LUA_YIELD)) {
     finish(task, misuse(task, "a task's coroutine was resumed or closed from outside"));
+    lua_pop(L, 2);
     return;
   }
   int arguments = task->begun ? 0 : lua_gettop(thread) - 1, results;
   task->begun = true;
-  // The task drops its thread when it stores its results.
-  lua_rawgeti(L, LUA_REGISTRYINDEX, task->handle.handle);
-  lua_getiuservalue(L, -1, 1);
   hxl_task *outer = task->state->tasks.current;
   task->state->tasks.current = task;
   int status = lua_resume(thread, L, arguments, &results);

@@ -8,31 +8,26 @@
 enum { SOURCE_FIELDS = 5, IMAGE_FIELDS = 3, KERNEL_FIELDS = 7, PARAM_FIELDS = 8 };
 enum { MAX_LANES = 16, MAX_ALIGNMENT = 1 << 16 };
 
-static void expect(hx_reader *reader, bool holds) {
-  if (!holds) reader->failed = true;
-}
-
 static void read_record(hx_reader *reader, size_t fields) {
-  expect(reader, hx_read_array(reader, fields) == fields);
+  hx_read_expect(reader, hx_read_array(reader, fields) == fields);
 }
 
 static uint64_t read_at_most(hx_reader *reader, uint64_t limit) {
   uint64_t value = hx_read_uint(reader);
-  expect(reader, value <= limit);
+  hx_read_expect(reader, value <= limit);
   return reader->failed ? 0 : value;
 }
 
 static char *read_text(hx_reader *reader) {
   char *text = hx_read_string(reader);
-  expect(reader, text != NULL);
+  hx_read_expect(reader, text != NULL);
   return text;
 }
 
 // Reads a list's length and makes room for its items, zeroed.
 static void *read_list(hx_reader *reader, size_t limit, size_t item_size, size_t *count) {
   size_t length = hx_read_array(reader, limit);
-  void *items = calloc(length + 1, item_size);
-  expect(reader, items != NULL);
+  void *items = hx_read_memory(reader, calloc(length + 1, item_size));
   *count = items ? length : 0;
   return items;
 }
@@ -40,8 +35,7 @@ static void *read_list(hx_reader *reader, size_t limit, size_t item_size, size_t
 // With a NUL after it, for drivers that take text.
 static char *read_blob(hx_reader *reader, size_t *size) {
   hx_bytes bytes = hx_read_bytes(reader);
-  char *copy = reader->failed ? NULL : calloc(bytes.size + 1, 1);
-  expect(reader, copy != NULL);
+  char *copy = reader->failed ? NULL : hx_read_memory(reader, calloc(bytes.size + 1, 1));
   if (copy && bytes.size) memcpy(copy, bytes.data, bytes.size);
   *size = copy ? bytes.size : 0;
   return copy;
@@ -83,7 +77,7 @@ void hx_source_read(hx_source *source, hx_reader *reader) {
   source->flags = read_words(reader, &source->flag_count);
   source->names = read_words(reader, &source->name_count);
   if (!hx_read_nil(reader)) source->binary = read_blob(reader, &source->binary_size);
-  expect(reader, !source->text != !source->binary);
+  hx_read_expect(reader, !source->text != !source->binary);
 }
 
 void hx_source_clear(hx_source *source) {
@@ -142,7 +136,7 @@ static void read_param(hx_param *param, hx_reader *reader) {
   param->size = hx_read_uint(reader);
   param->alignment = hx_read_uint(reader);
   param->is_const = hx_read_bool(reader);
-  expect(reader, is_sound_param(param));
+  hx_read_expect(reader, is_sound_param(param));
 }
 
 static void write_kernel(const hx_kernel *kernel, hx_writer *writer) {
@@ -163,8 +157,8 @@ static void read_kernel(hx_kernel *kernel, hx_reader *reader) {
   for (size_t i = 0; i < kernel->param_count; i++) read_param(&kernel->params[i], reader);
   size_t *block = kernel->required_block;
   for (int axis = 0; axis < 3; axis++) block[axis] = hx_read_uint(reader);
-  expect(reader,
-         !reader->failed && is_sound_block(block) && argument_bytes(kernel) <= HX_MAX_PARAM_BYTES);
+  hx_read_expect(reader, !reader->failed && is_sound_block(block) &&
+                             argument_bytes(kernel) <= HX_MAX_PARAM_BYTES);
   kernel->uses_blocks = hx_read_bool(reader);
 }
 
@@ -210,10 +204,13 @@ static hx_error *check_kernel(const hx_kernel *kernel) {
       kernel->name, kernel->param_count, bytes, HX_MAX_PARAMS, HX_MAX_PARAM_BYTES);
 }
 
+hx_error *hx_check_kernel_count(size_t count) {
+  if (count <= HX_MAX_KERNELS) return NULL;
+  return hx_error_new(HX_E_LIMIT, "the program has more than %d kernels", HX_MAX_KERNELS);
+}
+
 hx_error *hx_image_check(const hx_image *image) {
-  if (image->kernel_count > HX_MAX_KERNELS)
-    return hx_error_new(HX_E_LIMIT, "the program has more than %d kernels", HX_MAX_KERNELS);
-  hx_error *error = NULL;
+  hx_error *error = hx_check_kernel_count(image->kernel_count);
   for (size_t i = 0; i < image->kernel_count && !error; i++)
     error = check_kernel(&image->kernels[i]);
   return error;

@@ -97,4 +97,5 @@ void hx_image_write(const hx_image *image, hx_writer *writer);
 void hx_image_read(hx_image *image, hx_reader *reader);
 // What a compiler made must meet the limits, and all else that hx_image_read asks.
 hx_error *hx_image_check(const hx_image *image);
+hx_error *hx_check_kernel_count(size_t count);
 void hx_image_clear(hx_image *image);

@@ -24,7 +24,7 @@ static void read_field(hx_reader *reader, hx_type *parent, int depth) {
   hx_type *type = read_type(reader, depth + 1);
   size_t count = hx_read_at_most(reader, HX_MAX_STRUCT_SIZE);
   hx_error *error = name && !reader->failed ? hx_struct_add(parent, name, type, count) : NULL;
-  if (error || !name) reader->failed = true;
+  hx_read_expect(reader, name && !error);
   hx_error_release(error);
   if (type) hx_type_release(type);
   free(name);
@@ -44,7 +44,7 @@ static hx_type *read_type(hx_reader *reader, int depth) {
   }
   if (type && !reader->failed) return type;
   if (type) hx_type_release(type);
-  reader->failed = true;
+  hx_read_expect(reader, false);
   return NULL;
 }
 

@@ -18,18 +18,18 @@ void hx_write_message(hx_writer *writer, hx_message_type type) {
 hx_message_type hx_read_message(hx_reader *reader) {
   size_t length = hx_read_array(reader, UCHAR_MAX);
   uint64_t type = hx_read_at_most(reader, HX_M_LIMIT - 1);
-  if (length == 0 || length != message_lengths[type]) reader->failed = true;
+  hx_read_expect(reader, length > 0 && length == message_lengths[type]);
   return (hx_message_type)type;
 }
 
 void hx_read_tuple(hx_reader *reader, size_t count) {
-  if (hx_read_array(reader, count) != count) reader->failed = true;
+  hx_read_expect(reader, hx_read_array(reader, count) == count);
 }
 
 uint64_t hx_read_at_most(hx_reader *reader, uint64_t limit) {
   uint64_t value = hx_read_uint(reader);
   if (value <= limit) return value;
-  reader->failed = true;
+  hx_read_expect(reader, false);
   return 0;
 }
 
@@ -39,7 +39,7 @@ void hx_read_text(hx_reader *reader, char *text, size_t capacity) {
   hx_bytes bytes = hx_read_bytes(reader);
   if (bytes.size == 0) return;
   if (bytes.size >= capacity || memchr(bytes.data, '\0', bytes.size)) {
-    reader->failed = true;
+    hx_read_expect(reader, false);
     return;
   }
   memcpy(text, bytes.data, bytes.size);

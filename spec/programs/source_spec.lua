@@ -173,6 +173,14 @@ devices.each(function(dev)
       kernel void one(global int *out) { *out = 1; }
       kernel void two(global int *out) { *out = 2; }]]
 
+    it("takes plain data for a pointer to rows", function()
+      local corner =
+        dev:kernel "__kernel void corner(__global float (*rows)[3]) { rows[1][2] = 7; }"
+      local data = dev:buffer("f32", 6)
+      corner(1, data)
+      check.holds({ 0, 0, 0, 0, 0, 7 }, data)
+    end)
+
     it("builds in the background, once, and says so", function()
       local program = hpxcl.program(SOURCE)
       check.mentions(program, "OpenCL C", "not built")

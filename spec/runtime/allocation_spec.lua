@@ -15,9 +15,12 @@ describe("a failed allocation #slow", function()
   end)
 
   devices.each(function(dev)
-    for heap, name in pairs { lua = "Lua", c = "C" } do
+    local heaps = { lua = "Lua", c = "C", workers = dev.is_local and "a build's thread" or nil }
+    for heap, name in pairs(heaps) do
       it("in " .. name .. " is an error, and no more, wherever it falls", function()
-        local options = { device = dev, args = { starve, heap }, timeout = 300 }
+        local options = { device = dev, args = { starve, heap }, timeout = 600 }
+        -- Without a cache, the build's thread goes through the whole of a compilation each time.
+        options.env = { HPXCL_CACHE_LIMIT = heap == "workers" and 0 }
         assert.equal(
           "survived\n",
           check.script("dofile 'spec/runtime/starved.lua'", options).stdout

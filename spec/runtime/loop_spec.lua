@@ -227,8 +227,10 @@ describe("closing the Lua state", function()
 
   it("survives finalizers that use hpxcl before and after its own", function()
     local result = process.script [[
-      local hpxcl, data, future
+      local hpxcl, data, future, late_timer
       local function meddle()
+        pcall(function() return late_timer:ready(), late_timer:close() end)
+        pcall(function() late_timer = hpxcl.timer(1000) end)
         pcall(function() return data[1] end)
         pcall(function() data:fill(1):await() end)
         pcall(function() return future:await(), future:ready() end)

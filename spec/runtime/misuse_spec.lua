@@ -3,6 +3,7 @@ local check = require "spec.support.check"
 local conformance = require "spec.support.conformance"
 local hpxcl = require "hpxcl"
 local core = require "hpxcl.core"
+local reference = require "hpxcl.reference"
 local signatures = require "spec.runtime.signatures"
 
 local function closed(object)
@@ -29,21 +30,9 @@ local function wrong_values(dev)
   }
 end
 
-local function valid_value(parameter)
-  if not parameter.fields then return parameter.valid end
-  local options = {}
-  for key, field in pairs(parameter.fields) do
-    options[key] = field.valid
-  end
-  return options
-end
-
 --- Makes the call with valid arguments, except that `change` replaces the one at `position`.
 local function call(signature, position, change)
-  local arguments = {}
-  for i, parameter in ipairs(signature) do
-    arguments[i] = valid_value(parameter)
-  end
+  local arguments = signatures.arguments(signature)
   if position then arguments[position] = change(arguments[position]) end
   return signature.call(table.unpack(arguments, 1, #signature))
 end
@@ -103,7 +92,7 @@ describe("misuse", function()
     --- Repeats the call with each of its tables replaced by a trap that calls `spring(fixtures)`.
     local function with_traps(name, spring, verify)
       for position, parameter in ipairs((fresh(name))) do
-        if parameter.takes and type(valid_value(parameter)) == "table" then
+        if parameter.takes and type(signatures.valid_value(parameter)) == "table" then
           local signature, fixtures = fresh(name)
           local sprung = false
           local succeeded, result = pcall(call, signature, position, function(valid)
@@ -118,7 +107,7 @@ describe("misuse", function()
       end
     end
 
-    for _, name in ipairs(signatures.names(dev)) do
+    for _, name in ipairs(signatures.names(not dev.is_local)) do
       it("of " .. name .. " raises and changes nothing", function()
         if not dev.is_local then finally(signatures.unpublish) end
         local signature, fixtures = fresh(name)
@@ -148,28 +137,38 @@ describe("misuse", function()
       end)
     end
 
-    it("by a finalizer that closes the data in the middle of a call is harmless", function()
-      local previous = collectgarbage "incremental"
-      finally(function()
-        collectgarbage("incremental", 200, 100, 13)
-        collectgarbage(previous)
-      end)
-      local values = check.sequence(64)
-      collectgarbage("incremental", 1, 1000, 1)
-      for _ = 1, 300 do
-        local data = dev:buffer("i32", values)
-        setmetatable({}, { __gc = function() data:close() end })
-        local succeeded, result = pcall(function()
-          data:write(values)
-          return data:sub(1):read():await():totable()
-        end)
-        if succeeded then
-          assert.same(values, result)
-        else
-          check.mentions(result, "closed")
-        end
-      end
+    it("by a finalizer, wherever it falls in a call, is harmless #slow", function()
+      local options = { device = dev, timeout = 600 }
+      local result = check.script("dofile 'spec/runtime/finalized.lua'", options)
+      assert.equal("survived\n", result.stdout)
     end)
+  end)
+
+  it("is tried on every function that takes an argument", function()
+    -- The first takes any value, and the second runs until the process is told to stop.
+    local tried = { ["hpxcl.help"] = true, ["server:run"] = true }
+    for _, name in ipairs(signatures.names(true)) do
+      tried[name:gsub("^array:", "buffer:")] = true
+    end
+    for _, entry in ipairs(reference.entries) do
+      assert(entry.form ~= "function" or not entry.parameters[1] or tried[entry.name], entry.name)
+    end
+  end)
+
+  it("of a closed object raises in every method", function()
+    local fixtures = signatures.fixtures(hpxcl.device())
+    fixtures.program = hpxcl.program "__kernel void idle(void) {}"
+    fixtures.program:close()
+    signatures.close(fixtures)
+    for _, class in ipairs { "buffer", "variable", "queue", "kernel", "future", "program" } do
+      for name, method in pairs(core.methods[class]) do
+        assert(name == "close" or not pcall(method, fixtures[class]), class .. ":" .. name)
+      end
+      for _, name in ipairs(core.fields[class]) do
+        check.raises(function() return fixtures[class][name] end, "closed")
+      end
+    end
+    check.raises(fixtures.recording, "closed")
   end)
 
   it("of a method or metamethod, on another kind of object, raises", function()

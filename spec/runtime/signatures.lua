@@ -34,7 +34,7 @@ function signatures.assert_untouched(fixtures)
 end
 
 function signatures.close(fixtures)
-  for _, name in ipairs { "buffer", "array", "variable", "queue", "kernel", "recording" } do
+  for _, name in ipairs { "buffer", "array", "variable", "queue", "kernel", "recording", "future" } do
     fixtures[name]:close()
   end
 end
@@ -185,7 +185,26 @@ local ANYWHERE = {
   ["buffer:sub"] = function() return is(1), maybe(2) end,
   ["buffer:as"] = function() return is "u8" end,
   ["buffer:resize"] = function(with) return is(0), operation(with) end,
+  ["buffer:discard"] = operation,
+  ["buffer:totable"] = nothing,
+  ["buffer:bytes"] = nothing,
   ["array:prefetch"] = function(with) return is(with.device, "device"), operation(with) end,
+  ["array:locations"] = nothing,
+  ["array:pointer"] = nothing,
+  ["array:totable"] = nothing,
+  ["array:bytes"] = nothing,
+  ["variable:send"] = function(with)
+    return is(with.array), operation(with, { dst_offset = maybe(0), count = maybe(1) })
+  end,
+  ["kernel:signature"] = nothing,
+  ["future:duration"] = nothing,
+  ["queue:wait"] = nothing,
+  ["recording:__call"] = operation,
+  ["buffer:__index"] = function() return fixed(2) end,
+  ["buffer:__newindex"] = function() return is(2), is(2) end,
+  ["array:__tostring"] = nothing,
+  ["buffer:__tostring"] = nothing,
+  ["kernel:__tostring"] = nothing,
   ["variable:get"] = operation,
   ["variable:set"] = function(with) return is(0), operation(with) end,
   ["variable:assign"] = function(with) return is(with.array:sub(1, 1)), operation(with) end,
@@ -217,16 +236,28 @@ local ON_A_NODE = {
   ["node:unpublish"] = function(with) return is((published(with))) end,
   ["buffer:publish"] = publish,
   ["variable:publish"] = publish,
+  ["program:publish"] = function(with)
+    with.program = with.device:program(SOURCE)
+    return publish()
+  end,
+  ["kernel:publish"] = function(with)
+    with.kernel = with.device:kernel(SOURCE)
+    return publish()
+  end,
+  ["cluster:devices"] = function(with)
+    with.cluster = hpxcl.cluster { nodes = { devices.node().endpoint } }
+    return filter()
+  end,
   ["variable:changed"] = function(with)
     with.variable:publish(unique_name())
     return is(0)
   end,
 }
 
---- The names to try on a device, sorted.
-function signatures.names(dev)
+--- The names to try, sorted.
+function signatures.names(with_node)
   local names = {}
-  for _, group in ipairs { ANYWHERE, not dev.is_local and ON_A_NODE or nil } do
+  for _, group in ipairs { ANYWHERE, with_node and ON_A_NODE or nil } do
     for name in pairs(group) do
       names[#names + 1] = name
     end
@@ -243,9 +274,27 @@ function signatures.of(name, fixtures)
     signature.call = hpxcl[key]
   else
     local object = class == "node" and hpxcl.connect(devices.node().endpoint) or fixtures[class]
-    function signature.call(...) return object[key](object, ...) end
+    local methods = key:find "^__" and getmetatable(object) or object
+    function signature.call(...) return methods[key](object, ...) end
   end
   return signature
+end
+
+function signatures.valid_value(parameter)
+  if not parameter.fields then return parameter.valid end
+  local values = {}
+  for key, field in pairs(parameter.fields) do
+    values[key] = field.valid
+  end
+  return values
+end
+
+function signatures.arguments(signature)
+  local arguments = {}
+  for i, parameter in ipairs(signature) do
+    arguments[i] = signatures.valid_value(parameter)
+  end
+  return arguments
 end
 
 return signatures

@@ -9,18 +9,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-typedef enum { NONE, LUA_HEAP, C_HEAP } heap;
+typedef enum { NONE, LUA_HEAP, C_HEAP, WORKERS_HEAP } heap;
 
-// Other threads are left alone, so that runs repeat.
-static _Thread_local struct {
-  heap starved;
-  lua_Integer count, first, last;
+static struct {
+  _Atomic heap starved;
+  _Atomic lua_Integer count, first, last;
 } plan;
+
+// The other threads are counted apart, so that runs repeat.
+static _Thread_local heap own_c_heap = WORKERS_HEAP;
 
 static bool refuses(heap asked) {
   if (plan.starved != asked) return false;
-  plan.count++;
-  return plan.count >= plan.first && plan.count <= plan.last;
+  lua_Integer number = ++plan.count;
+  return number >= plan.first && number <= plan.last;
 }
 
 static lua_Alloc lua_allocate;
@@ -31,33 +33,44 @@ static void *starved_lua_allocate(void *data, void *block, size_t old_size, size
 }
 
 static void *starved_malloc(size_t size) {
-  return refuses(C_HEAP) ? NULL : malloc(size);
+  return refuses(own_c_heap) ? NULL : malloc(size);
 }
 
 static void *starved_calloc(size_t count, size_t size) {
-  return refuses(C_HEAP) ? NULL : calloc(count, size);
+  return refuses(own_c_heap) ? NULL : calloc(count, size);
 }
 
 static void *starved_realloc(void *block, size_t size) {
-  return refuses(C_HEAP) ? NULL : realloc(block, size);
+  return refuses(own_c_heap) ? NULL : realloc(block, size);
 }
 
 static void *starved_aligned_alloc(size_t alignment, size_t size) {
-  return refuses(C_HEAP) ? NULL : aligned_alloc(alignment, size);
+  return refuses(own_c_heap) ? NULL : aligned_alloc(alignment, size);
 }
 
 static char *starved_strdup(const char *text) {
-  return refuses(C_HEAP) ? NULL : strdup(text);
+  return refuses(own_c_heap) ? NULL : strdup(text);
+}
+
+static char *starved_strndup(const char *text, size_t size) {
+  return refuses(own_c_heap) ? NULL : strndup(text, size);
+}
+
+static int starved_vasprintf(char **text, const char *format, va_list arguments) {
+  return refuses(own_c_heap) ? -1 : vasprintf(text, format, arguments);
+}
+
+static void *starved_mmap(void *at, size_t size, int access, int flags, int file, off_t offset) {
+  return refuses(own_c_heap) ? MAP_FAILED : mmap(at, size, access, flags, file, offset);
 }
 
 static const struct {
   const char *name;
   void *function;
-} replacements[] = {{"malloc", starved_malloc},
-                    {"calloc", starved_calloc},
-                    {"realloc", starved_realloc},
-                    {"aligned_alloc", starved_aligned_alloc},
-                    {"strdup", starved_strdup}};
+} replacements[] = {{"malloc", starved_malloc},       {"calloc", starved_calloc},
+                    {"realloc", starved_realloc},     {"aligned_alloc", starved_aligned_alloc},
+                    {"strdup", starved_strdup},       {"strndup", starved_strndup},
+                    {"vasprintf", starved_vasprintf}, {"mmap", starved_mmap}};
 
 static uintptr_t dynamic_entry(const struct link_map *module, ElfW(Sxword) tag) {
   for (const ElfW(Dyn) *entry = module->l_ld; entry->d_tag != DT_NULL; entry++)
@@ -83,10 +96,10 @@ static void redirect(const struct link_map *module, ElfW(Sxword) table, ElfW(Sxw
   // NOLINTEND(performance-no-int-to-ptr)
 }
 
-// run(heap, first, last, fn) calls fn while the allocations numbered first to last fail, on the
-// "lua" or the "c" heap. Returns whether any did, then what pcall would.
+// run(heap, first, last, fn) calls fn while the allocations numbered first to last fail, of "lua",
+// of "c" on this thread, or of "workers". Returns whether any did, then what pcall would.
 static int run(lua_State *L) {
-  static const char *const heaps[] = {"none", "lua", "c", NULL};
+  static const char *const heaps[] = {"none", "lua", "c", "workers", NULL};
   plan.first = luaL_checkinteger(L, 2);
   plan.last = luaL_checkinteger(L, 3);
   plan.count = 0;
@@ -107,6 +120,7 @@ int luaopen_starve(lua_State *L) {
     redirect(module, DT_RELA, DT_RELASZ);
     redirect(module, DT_JMPREL, DT_PLTRELSZ);
   }
+  own_c_heap = C_HEAP;
   void *data;
   lua_allocate = lua_getallocf(L, &data);
   lua_setallocf(L, starved_lua_allocate, data);

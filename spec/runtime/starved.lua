@@ -2,6 +2,7 @@
 -- rising N. Arguments: the path of the compiled starve.c, and the heap to starve.
 local hpxcl = require "hpxcl"
 local kernels = require "spec.support.kernels"
+local process = require "spec.support.process"
 
 local run = assert(package.loadlib(arg[1], "luaopen_starve"))()
 local heap, dev = arg[2], hpxcl.device()
@@ -57,6 +58,22 @@ function SCRIPTS.lua_kernels()
   return hpxcl.reduce(#x, "sum", function(i) return x[i] end):await(PATIENCE)
 end
 
+function SCRIPTS.large_arrays()
+  local array = hpxcl.array("i32", ("\0"):rep(1 << 17))
+  kernels.add({ #array, device = dev }, 42, array)
+  return array:read():await(PATIENCE)[#array]
+end
+
+function SCRIPTS.programs()
+  local source = [[
+    typedef int number;
+    __kernel void answer(__global number *x) { x[0] = ANSWER; }]]
+  local program <close> = dev:program(source, { defines = { ANSWER = 42 } })
+  local x = dev:buffer("i32", 1)
+  dev:kernel { binary = program:binary() }(1, x)
+  return x[1]
+end
+
 local function settle()
   hpxcl.wait()
   collectgarbage()
@@ -83,13 +100,17 @@ local function starve(name, script, failures)
     local complaint = where .. tostring(result)
     assert(result == 42 or not succeeded and complaint:find "memory", complaint)
     if reconnect(complaint) then assert(script() == 42, where .. "no recovery") end
-    assert(settle() <= used, where .. "device memory leaked")
+    -- A node frees what an ended connection held in its own time.
+    assert(
+      process.wait_until(function() return settle() <= used end),
+      where .. "device memory leaked"
+    )
   until not reached
   assert(first > 1, name .. " allocated nothing")
   assert(script() == 42, name)
 end
 
-for name, script in pairs(SCRIPTS) do
+for name, script in pairs(heap == "workers" and { programs = SCRIPTS.programs } or SCRIPTS) do
   -- Lua collects and tries again before it gives up.
   starve(name, script, heap == "lua" and 2 or 1)
   starve(name, script, 1 << 40)

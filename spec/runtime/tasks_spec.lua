@@ -172,6 +172,17 @@ describe("a call that waits", function()
     end)
   end
 
+  it("notices a task that was run to its end from outside, and collected", function()
+    local threads = {}
+    local task = hpxcl.async(function()
+      threads[1] = coroutine.running()
+      coroutine.yield()
+    end)
+    assert.is_true(coroutine.resume(table.remove(threads)))
+    collectgarbage()
+    check.fails(task, "from outside")
+  end)
+
   local UNYIELDABLE = {
     ["the user's own coroutine"] = function(action) coroutine.wrap(action)() end,
     ["a sort comparator"] = function(action) table.sort({ 1, 2 }, action) end,

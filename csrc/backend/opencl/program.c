@@ -88,6 +88,8 @@ static hx_error *make_image(const hx_cl_text *text, hx_image *image) {
   if (error) return error;
   hx_writer shifted = {0}, code = {0};
   error = hx_cl_read_kernels(text, program, image, &shifted);
+  // Before the binary, for which a driver may compile every kernel.
+  if (!error) error = hx_image_check(image);
   if (!error) {
     write_binary(program, &code);
     hx_write_string(&code, text->options);
@@ -114,13 +116,13 @@ hx_error *hx_cl_compile(hx_device *base, const hx_source *source, hx_image *imag
   return error;
 }
 
-// NULL if the driver refuses it.
-static cl_program load_binary(hx_cl_device *device, hx_bytes binary) {
+// NULL if the driver refuses it. OpenCL asks for the options that it was built with.
+static cl_program load_binary(hx_cl_device *device, hx_bytes binary, const char *options) {
   if (binary.size == 0) return NULL;
   const unsigned char *bytes = (const unsigned char *)binary.data;
   cl_program program =
       clCreateProgramWithBinary(device->context, 1, &device->id, &binary.size, &bytes, NULL, NULL);
-  if (!program || clBuildProgram(program, 1, &device->id, "", NULL, NULL) == CL_SUCCESS)
+  if (!program || clBuildProgram(program, 1, &device->id, options, NULL, NULL) == CL_SUCCESS)
     return program;
   clReleaseProgram(program);
   return NULL;
@@ -139,9 +141,10 @@ static hx_error *load_program(hx_build *build) {
   native->options = hx_read_string(&code);
   native->text = hx_read_string(&code);
   native->appendix = hx_read_string(&code);
+  if (code.failed == HX_READ_STARVED) return hx_out_of_memory();
   if (!native->options || !native->text || !native->appendix)
     return hx_error_new(HX_E_COMPILE, "the binary holds no OpenCL program");
-  native->plain = load_binary(hx_cl_device_of(build->device), binary);
+  native->plain = load_binary(hx_cl_device_of(build->device), binary, native->options);
   return native->plain ? NULL : build_source(build, "", &native->plain);
 }
 

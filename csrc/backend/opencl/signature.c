@@ -19,6 +19,7 @@ static bool may_use_blocks(const char *text) {
                                       "work_group",
                                       "sub_group",
                                       "##",
+                                      "#include",
                                       "asm"};
   for (size_t i = 0; i < HX_COUNT(signs); i++)
     if (strstr(text, signs[i])) return true;
@@ -60,9 +61,17 @@ static bool cut_star(char *type) {
   return true;
 }
 
+// A pointer to rows, `float (*)[4]`, takes the rows' elements.
+static void cut_bounds(char *type) {
+  char *end = type + strcspn(type, "[");
+  while (end > type && end[-1] == ' ') end--;
+  *end = '\0';
+}
+
 // False without memory.
 static bool describe(declaration *found, hx_param *param) {
   bool is_pointer = cut_star(found->type);
+  cut_bounds(found->type);
   bool is_opaque = strchr(found->type, '*') || strcmp(found->type, "sampler_t") == 0 ||
                    found->access != CL_KERNEL_ARG_ACCESS_NONE;
   param->kind = !is_pointer                                   ? HX_PARAM_VALUE

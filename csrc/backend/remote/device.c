@@ -145,6 +145,7 @@ static hx_error *read_build(hx_image *image, hx_bytes data) {
     image->kernels[i].max_block = hx_read_uint(&reader);
   if (!reader.failed) return NULL;
   hx_image_clear(image);
+  if (reader.failed == HX_READ_STARVED) return hx_out_of_memory();
   return hx_error_new(HX_E_PROTOCOL, "the node sent a malformed program");
 }
 

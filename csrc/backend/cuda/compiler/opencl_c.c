@@ -110,6 +110,14 @@ static void write_prelude(const hx_translation *translation, hx_writer *text) {
     hx_write_format(text, "#line 1 \"<hpxcl>/%s\"\n%s", files[i], hx_prelude(files[i]));
 }
 
+// NVRTC would take minutes over them first.
+static void check_kernel_count(hx_translation *translation) {
+  size_t count = 0;
+  for (size_t i = 0; i < translation->function_count; i++)
+    count += hx_is_kernel_definition(&translation->functions[i]);
+  hx_unit_fail(&translation->unit, hx_check_kernel_count(count));
+}
+
 static void prepare(hx_translation *translation, hx_compilation *compilation) {
   write_prelude(translation, &compilation->text);
   hx_write_translation(translation, &compilation->text);
@@ -156,6 +164,7 @@ hx_error *hx_compile_opencl_c(int capability, const hx_source *source, hx_compil
   hx_read_source(unit, hx_prelude("constants.cuh"));
   hx_unit_fail(unit, add_flags(source, unit, &compilation->options));
   if ((translation.code = hx_preprocess(unit, source->text))) hx_translate(&translation);
+  if (!unit->error) check_kernel_count(&translation);
   if (!unit->error) prepare(&translation, compilation);
   hx_error *error = unit->error;
   if (!error && (error = hx_nvrtc_run(capability, compilation))) error = explain(error);
