@@ -142,6 +142,53 @@ describe("captures", function()
         assert.same({ id = 3, point = { tag = 3, at = { 6, 3 } }, mass = 4.5 }, bodies[3])
       end)
 
+      it("stay in a local when their element is overwritten, as tables do", function()
+        local function exchange(p)
+          for i = 1, #p do
+            for j = i + 1, #p do
+              local a, b = p[i], p[j]
+              if a.id > b.id then
+                p[i], p[j] = b, a
+              end
+            end
+          end
+        end
+        local function insertion(p)
+          for i = 2, #p do
+            local held, j = p[i], i - 1
+            held.mass = held.mass + 1
+            while j > 0 and p[j].point.at[2] < held.point.at[2] do
+              p[j + 1], j = p[j], j - 1
+            end
+            p[j + 1] = held
+          end
+        end
+        local function parts(p)
+          local point, at, other = p[1].point, p[1].point.at, p[2].id > 0 and p[2] or p[3]
+          p[1], p[2] = p[4], p[5]
+          p[3].point, p[6].mass = point, at[p[3].id % 2 + 1] + other.mass
+        end
+        for _, rearrange in ipairs { exchange, insertion, parts } do
+          local expected = check.sequence(6, function(i) return body(i * 5 % 7) end)
+          local bodies = dev:buffer(Body, expected)
+          hpxcl.parallel_for(1, function() rearrange(bodies) end)
+          rearrange(expected)
+          check.holds(expected, bodies)
+        end
+      end)
+
+      it("stay references when another buffer or field is overwritten", function()
+        local Move = hpxcl.struct { { "now", Point }, { "before", Point } }
+        local moves, log = dev:buffer(Move, { { now = { tag = 1 } } }), dev:buffer(Move, 1)
+        hpxcl.parallel_for(1, function(i)
+          local move = moves[i]
+          local now = move.now
+          log[i], move.before = move, now
+          now.tag = now.tag + 1
+        end)
+        assert.same({ 2, 1, 1 }, { moves[1].now.tag, moves[1].before.tag, log[1].now.tag })
+      end)
+
       it("are copied and swapped whole", function()
         local bodies = dev:buffer(Body, check.sequence(4, body))
         local last = dev:variable(Body)

@@ -172,6 +172,7 @@ describe("what cannot be compiled", function()
     ["y:fill(0)"] = "'fill' of 'y' is not available",
     ["y[i] = bodies[i].charge"] = "the elements of 'bodies' have no field 'charge'",
     ["bodies[i].pos = 1"] = "cannot assign to all of 'pos'",
+    ["local b = bodies[i]; bodies[1] = b; b.mass = 1"] = "may have been overwritten; index the",
     ["bodies[i] = 1"] = "cannot store a number value in 'bodies'",
     ["hpxcl.atomic_add(y, 1, 1)"] = "atomic_add needs a buffer of 32- or 64-bit numbers",
     ["local b = i > 1 and y or bodies; y[1] = #b"] = "'b' holds different kinds of value",

@@ -81,7 +81,7 @@ function Captures:data_value(capture)
     self.graph:refuse("'%s' is %s", capture.name or "?", what)
   end
   local data = { kind = "data", element = capture.actual.type, is_variable = kind == "variable" }
-  data.pointer = self:parameter(capture, "pointer")
+  data.pointer, data.place = self:parameter(capture, "pointer"), ("%p"):format(capture.actual)
   data.length = data.is_variable and Graph.constant(1) or self:parameter(capture, "integer", true)
   return data
 end

@@ -24,14 +24,13 @@ local operations = require "hpxcl.compiler.operations"
 ---@field precision "f32"|"f64"
 ---@field source string where in the Lua text the translation is
 ---@field line integer?
----@field field_stores integer how many assignments to parts of structs there were so far
 local Graph = {}
 Graph.__index = Graph
 
 ---@param precision "f32"|"f64"
 ---@return hpxcl.compiler.Graph
 function Graph.new(precision)
-  local graph = { blocks = {}, inputs = {}, precision = precision, source = "?", field_stores = 0 }
+  local graph = { blocks = {}, inputs = {}, precision = precision, source = "?" }
   setmetatable(graph, Graph):start_block()
   return graph
 end

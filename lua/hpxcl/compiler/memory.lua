@@ -61,36 +61,56 @@ local function access(op, data, index, value)
   return { op = op, type = type.c_name, size = type.size, data.pointer, index, value }
 end
 
-local function load_bytes(graph, struct)
-  local layout = struct.element
-  local type = ("bytes_%d_%d"):format(layout.size, layout.alignment)
-  return graph:append {
-    op = "load",
-    kind = "bytes",
-    type = type,
-    layout = layout,
-    struct.pointer,
-    ONE,
-  }
-end
+local function within(value, step) return value.place and value.place .. step end
 
--- A reference also copies the struct, for `p[i], p[j] = p[j], p[i]`. Unused copies are removed.
 local function reference(graph, data, index)
-  local pointer = graph:append { op = "element", size = data.element.size, data.pointer, index }
-  local struct = { kind = "struct", pointer = pointer, element = data.element, name = data.name }
-  struct.copy =
-    { load_bytes(graph, struct), block = graph.block, field_stores = graph.field_stores }
+  local struct = { kind = "struct", element = data.element, name = data.name }
+  if data.copy then
+    local node = { op = "load_copy", offset = data.offset, data.copy, index }
+    struct.copy = graph:append(values.as_bytes(node, data.element))
+  else
+    struct.pointer = graph:append { op = "element", size = data.element.size, data.pointer, index }
+    struct.place = within(data, "[]")
+  end
   return struct
 end
 
 local function load(graph, data, index)
   if not TYPES[data.element] then return reference(graph, data, index) end
   local node = access("load", data, index)
+  if data.copy then
+    node.op, node.offset, node[1] = "load_copy", data.offset, data.copy
+  end
   node.kind = TYPES[data.element].kind
   return graph:append(node)
 end
 
-local function store_struct(graph, data, index, value)
+local function may_lie_in(target, struct)
+  if target.place and struct.place then return struct.place:find(target.place, 1, true) == 1 end
+  return struct.element == target.element
+end
+
+-- In Lua, assigning to `p[i]` leaves a local that came from there as it was. Swaps rely on that.
+local function keep_copies(graph, target, stack)
+  for slot, value in ipairs(stack) do
+    local struct = value.kind == "struct" and value or value.owner
+    if struct and not struct.copy and may_lie_in(target, struct) then
+      local kept = { kind = value.kind, element = value.element, name = value.name }
+      kept.copy, kept.offset, kept.length =
+        values.bytes_of(graph, struct), value.offset, value.length
+      stack[slot] = kept
+    end
+  end
+end
+
+local function check_writable(graph, data)
+  if not data.copy then return end
+  local format = "cannot change %s through a local whose struct may have been overwritten; "
+    .. "index the buffer again"
+  graph:refuse(format, quoted(data))
+end
+
+local function store_struct(graph, data, index, value, stack)
   if value.kind ~= "struct" or value.element ~= data.element then
     graph:refuse(
       "cannot store %s in %s; assign to its fields",
@@ -98,10 +118,8 @@ local function store_struct(graph, data, index, value)
       quoted(data)
     )
   end
-  local copy = value.copy
-  local is_fresh = copy and copy.block == graph.block and copy.field_stores == graph.field_stores
-  local bytes = is_fresh and copy[1] or load_bytes(graph, value)
-  local target = reference(graph, data, index)
+  local bytes, target = values.bytes_of(graph, value), reference(graph, data, index)
+  keep_copies(graph, target, stack)
   graph:append { op = "store_bytes", type = bytes.type, target.pointer, bytes }
 end
 
@@ -113,12 +131,12 @@ local function convert(graph, data, value)
   return arithmetic.to_integer(graph, number, format:format(quoted(data), data.element))
 end
 
-local function store(graph, data, index, value)
-  if not TYPES[data.element] then return store_struct(graph, data, index, value) end
+local function store(graph, data, index, value, stack)
+  check_writable(graph, data)
+  if not TYPES[data.element] then return store_struct(graph, data, index, value, stack) end
   value = convert(graph, data, value)
   check_range(graph, data, value)
   graph:append(access("store", data, index, value))
-  if data.is_field then graph.field_stores = graph.field_stores + 1 end
 end
 
 -- A field as data, and whether it is an array rather than a single value.
@@ -126,9 +144,11 @@ local function field_of(graph, struct, key)
   if key.kind ~= "string" then graph:refuse "a struct's field must be named by a constant" end
   for _, field in ipairs(struct.element.fields) do
     if field.name == key.value then
-      local data = { kind = "data", element = field.type, name = field.name, is_field = true }
-      data.pointer = graph:append { op = "field", offset = field.offset, struct.pointer }
-      data.length = constant(field.count or 1)
+      local data = { kind = "data", element = field.type, name = field.name, owner = struct }
+      data.length, data.offset = constant(field.count or 1), field.offset
+      data.copy, data.place = struct.copy, within(struct, "." .. field.name)
+      data.pointer = struct.pointer
+        and graph:append { op = "field", offset = field.offset, struct.pointer }
       return data, field.count ~= nil
     end
   end
@@ -143,15 +163,16 @@ function memory.index(graph, object, key)
 end
 
 ---`object[key] = value`, for data or a struct.
-function memory.assign(graph, object, key, value)
+---@param stack table[] the values of all locals, which may refer to what is overwritten
+function memory.assign(graph, object, key, value, stack)
   if object.kind == "data" then
-    return store(graph, object, checked_index(graph, object, key), value)
+    return store(graph, object, checked_index(graph, object, key), value, stack)
   end
   local field, is_array = field_of(graph, object, key)
   if is_array then
     graph:refuse("cannot assign to all of %s; assign to its elements", quoted(field))
   end
-  store(graph, field, ONE, value)
+  store(graph, field, ONE, value, stack)
 end
 
 ---Updates an element in one step, and gives its previous value.
@@ -161,13 +182,13 @@ function memory.atomic(graph, action, data, key, value)
   if not type.size or type.size < 4 then
     graph:refuse("atomic_%s needs a buffer of 32- or 64-bit numbers", action)
   end
+  check_writable(graph, data)
   local index = checked_index(graph, data, key)
   value = convert(graph, data, value)
   if action ~= "add" then check_range(graph, data, value) end
   local node = access("atomic", data, index, value)
   node.action, node.kind = action, type.kind
   graph:append(node)
-  if data.is_field then graph.field_stores = graph.field_stores + 1 end
   if action == "add" and type.low then
     check_range(graph, data, graph:compute("add", node, value))
   end

@@ -88,6 +88,7 @@ define(nil, {
   min = "$2 < $1 ? $2 : $1",
   max = "$1 < $2 ? $2 : $1",
   load = "((__global $type *)$1)[$2 - 1]",
+  load_copy = "((const $type *)($1.byte + $offset))[$2 - 1]",
 })
 
 operations.store = { writes = true, code = "((__global $type *)$1)[$2 - 1] = ($type)$3" }

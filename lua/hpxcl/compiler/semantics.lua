@@ -47,7 +47,7 @@ end
 
 function semantics.assign(frame, _, object, key, value)
   local graph = frame.graph
-  if is_memory(object) then return memory.assign(graph, object, key, value) end
+  if is_memory(object) then return memory.assign(graph, object, key, value, frame.stack) end
   if object.kind ~= "table" then graph:refuse("attempt to index %s", values.describe(object)) end
   if object.name == "_ENV" then
     graph:refuse(

@@ -51,7 +51,7 @@ function translate.delivery(item, variable)
   local graph = Graph.new(item.precision)
   graph.source, graph.line = item.source, item.line
   variable.length = Graph.constant(1)
-  memory.assign(graph, variable, Graph.constant(1), graph:input("total", item.result.kind))
+  memory.assign(graph, variable, Graph.constant(1), graph:input("total", item.result.kind), {})
   return graph
 end
 

@@ -6,6 +6,10 @@
 --   data       a buffer, array, variable or array field: `pointer`, `length`, `element` (a type)
 --   struct     a reference to an element or field: `pointer`, `element`
 --   conflict   different things on different paths; harmless until it is used
+--
+-- The `place` of data or a struct is its path from a buffer, such as "0x5600[].position", if that
+-- is known. A struct that may have been overwritten has its earlier bytes as `copy`, in place of a
+-- pointer; so have its array fields, at an `offset`.
 
 local Graph = require "hpxcl.compiler.graph"
 
@@ -66,14 +70,32 @@ end
 ---The number in a number or a maybe.
 function values.number_in(value) return values.is_number(value) and value or value.number end
 
+---Gives a node the kind and the C type of a whole struct.
+local function as_bytes(node, layout)
+  node.kind, node.layout = "bytes", layout
+  node.type = ("bytes_%d_%d"):format(layout.size, layout.alignment)
+  return node
+end
+values.as_bytes = as_bytes
+
+---What a struct holds now.
+function values.bytes_of(graph, struct)
+  return struct.copy
+    or graph:append(as_bytes({ op = "load", struct.pointer, constant(1) }, struct.element))
+end
+
 -- A shape is what the values that meet in a register have in common.
 
 local SCALAR = { integer = true, float = true, boolean = true, ["nil"] = true, maybe = true }
 
 function values.shape(value)
   local kind, number = value.kind, values.number_in(value)
-  if kind == "data" or kind == "struct" then
-    return { kind = kind, element = value.element, is_variable = value.is_variable }
+  if kind == "struct" and value.copy then
+    return { kind = kind, element = value.element, is_copy = true }
+  end
+  if kind == "struct" or kind == "data" and not value.copy then
+    local is_variable = value.is_variable
+    return { kind = kind, element = value.element, is_variable = is_variable, place = value.place }
   end
   if not SCALAR[kind] then return values.CONFLICT end
   local can_be_true = value.can_be_true or kind == "boolean" and value.value ~= false
@@ -86,11 +108,22 @@ function values.same_shape(a, b)
     and a.can_be_true == b.can_be_true
     and a.element == b.element
     and a.is_variable == b.is_variable
+    and a.is_copy == b.is_copy
+    and a.place == b.place
 end
 
 ---The narrowest shape that holds both. Integers that meet floats become floats.
 function values.join(a, b)
   if values.same_shape(a, b) then return a end
+  if
+    a.element
+    and a.element == b.element
+    and a.kind == b.kind
+    and a.is_variable == b.is_variable
+  then
+    local is_copy = a.is_copy or b.is_copy
+    return { kind = a.kind, element = a.element, is_variable = a.is_variable, is_copy = is_copy }
+  end
   if not (SCALAR[a.kind] and SCALAR[b.kind]) then return values.CONFLICT end
   local number = (a.number == "float" or b.number == "float") and "float" or a.number or b.number
   local kind = a.kind == b.kind and a.kind or "maybe"
@@ -110,12 +143,16 @@ function values.merged(shape)
     return { kind = kind, tag = phi "integer", number = number, can_be_true = shape.can_be_true }
   end
   if SCALAR[kind] then return phi(kind) end
+  if shape.is_copy then
+    return { kind = kind, element = shape.element, copy = as_bytes(phi(), shape.element) }
+  end
   return {
     kind = kind,
     pointer = phi "pointer",
     length = kind == "data" and phi "integer" or nil,
     element = shape.element,
     is_variable = shape.is_variable,
+    place = shape.place,
   }
 end
 
@@ -131,6 +168,8 @@ function values.move(graph, edge, merged, value)
   elseif merged.kind == "maybe" then
     move(merged.tag, values.tag(graph, value))
     move(merged.number, values.number_in(value) or constant(0))
+  elseif merged.copy then
+    move(merged.copy, values.bytes_of(graph, value))
   else
     move(merged.pointer, value.pointer)
     move(merged.length, value.length)
