@@ -33,6 +33,7 @@ typedef enum {
 typedef struct hxl_object {
   void *pointer;
   hxl_class_id class_id;
+  struct hxl_state *state;
   uintptr_t brand; // derived from the metatable: tells our userdata from others with no look-up
 } hxl_object;
 
@@ -88,7 +89,10 @@ static inline hx_runtime *hxl_runtime(lua_State *L) {
 // With the table hpxcl.core on top of the stack. `close` is added to the methods.
 void hxl_define(lua_State *L, const hxl_class *class);
 // Pushes a zeroed, and so closed, object.
-void *hxl_new(lua_State *L, hxl_class_id id);
+void *hxl_new_in(lua_State *L, hxl_state *state, hxl_class_id id);
+static inline void *hxl_new(lua_State *L, hxl_class_id id) {
+  return hxl_new_in(L, hxl_state_of(L), id);
+}
 // The object at `index`, of any class or of that one, open or closed; else NULL.
 hxl_object *hxl_to_object(lua_State *L, int index);
 void *hxl_test(lua_State *L, int index, hxl_class_id id);
@@ -98,7 +102,7 @@ void *hxl_check(lua_State *L, int index, hxl_class_id id);
 static inline void *hxl_check_pointer(lua_State *L, int index, hxl_class_id id) {
   return ((hxl_object *)hxl_check(L, index, id))->pointer;
 }
-void hxl_release(lua_State *L, hxl_object *object);
+void hxl_release(hxl_object *object);
 // For the closing of the state: those that finalizers have made.
 void hxl_finalize_late_objects(lua_State *L);
 // Pops a value and keeps it alive until the anchor is released.

@@ -12,7 +12,7 @@ static int new_buffer(lua_State *L, hx_device *device, int first) {
   hx_type *type = hxl_check_type(L, first);
   lua_settop(L, first + 2);
   hxl_prepare(L);
-  hxl_options options = hxl_read_options(L, first + 2, keys, 0);
+  hxl_options options = hxl_read_options(L, first + 2, keys, NULL);
   bool zero = hxl_boolean_option(L, &options, "zero", true);
   if (lua_type(L, contents) == LUA_TNUMBER) {
     hxl_push_view(L, HXL_BUFFER, device, type, hxl_to_size(L, contents, contents, "count"), zero);
@@ -78,7 +78,7 @@ static int resize(lua_State *L) {
   if (!hx_add_product(&size, hxl_to_size(L, 2, 2, "count"), view->type->size)) size = SIZE_MAX;
   lua_settop(L, 3);
   hxl_future *future = hxl_begin(L, NULL);
-  hxl_options options = hxl_read_options(L, 3, common_keys, 0);
+  hxl_options options = hxl_read_options(L, 3, common_keys, NULL);
   hxl_attempt attempt = {0};
   while (hxl_retry(L, &attempt,
                    hx_buffer_resize(hxl_check_pointer(L, 1, HXL_BUFFER), size,
@@ -92,7 +92,7 @@ static int discard(lua_State *L) {
   hxl_check_view(L, 1);
   lua_settop(L, 2);
   hxl_future *future = hxl_begin(L, NULL);
-  hxl_options options = hxl_read_options(L, 2, common_keys, 0);
+  hxl_options options = hxl_read_options(L, 2, common_keys, NULL);
   hxl_attempt attempt = {0};
   while (hxl_retry(
       L, &attempt,
@@ -115,7 +115,7 @@ static int prefetch(lua_State *L) {
   if (!lua_rawequal(L, 2, -1)) place = hxl_check_pointer(L, 2, HXL_DEVICE);
   lua_pop(L, 1);
   hxl_future *future = hxl_begin(L, NULL);
-  hxl_options options = hxl_read_options(L, 3, common_keys, 0);
+  hxl_options options = hxl_read_options(L, 3, common_keys, NULL);
   hxl_attempt attempt = {0};
   while (hxl_retry(L, &attempt,
                    hx_prefetch(check_array(L), place, hxl_resolve(L, &options), hxl_slot(future))))

@@ -56,7 +56,7 @@ static int give_and_free(lua_State *L, int status, lua_KContext index) {
   (void)status;
   hxl_push_results(L, (int)index);
   lua_getiuservalue(L, (int)index, 1);
-  hxl_release(L, lua_touserdata(L, -1));
+  hxl_release(lua_touserdata(L, -1));
   lua_pop(L, 1);
   return 1;
 }

@@ -32,7 +32,7 @@ int hxl_write(lua_State *L) {
   hx_type *type = hxl_check_view(L, 1)->type;
   lua_settop(L, 3);
   hxl_future *future = hxl_begin(L, NULL);
-  hxl_options options = hxl_read_options(L, 3, keys, 0);
+  hxl_options options = hxl_read_options(L, 3, keys, NULL);
   hxl_part to = {1, hxl_size_option(L, &options, "offset", 0)};
   int data = hxl_push_data(L, 2, type);
   hxl_copy(L, to, (hxl_part){data, 0}, rest_after(L, data, 0), &options, future, NULL);
@@ -55,7 +55,7 @@ void hxl_push_download(lua_State *L, hxl_part from, size_t count, int options_in
   hxl_begin(L, push_results);
   int future = lua_gettop(L);
   hxl_options options = {0};
-  if (options_index) options = hxl_read_options(L, options_index, common_keys, 0);
+  if (options_index) options = hxl_read_options(L, options_index, common_keys, NULL);
   download(L, future, from, count, &options);
 }
 
@@ -64,7 +64,7 @@ int hxl_read(lua_State *L) {
   hx_type *type = hxl_check_view(L, 1)->type;
   lua_settop(L, 2);
   hxl_future *future = hxl_begin(L, hxl_push_user_value);
-  hxl_options options = hxl_read_options(L, 2, keys, 0);
+  hxl_options options = hxl_read_options(L, 2, keys, NULL);
   hxl_part from = {1, hxl_size_option(L, &options, "offset", 0)};
   if (!hxl_push_into(L, &options, type)) {
     download(L, 3, from, hxl_size_option(L, &options, "count", rest_after(L, 1, from.offset)),
@@ -91,7 +91,7 @@ void hxl_push_fill(lua_State *L, hxl_part to, size_t count, int value, int optio
   hxl_future *future = hxl_begin(L, NULL);
   int result = lua_gettop(L);
   hxl_options options = {0};
-  if (options_index) options = hxl_read_options(L, options_index, common_keys, 0);
+  if (options_index) options = hxl_read_options(L, options_index, common_keys, NULL);
   uint64_t scalar;
   void *pattern = type->size <= sizeof scalar ? &scalar : lua_newuserdatauv(L, type->size, 0);
   const char *problem = hxl_to_element(L, value, type, pattern);
@@ -123,7 +123,7 @@ hxl_future *hxl_begin_send(lua_State *L, hxl_future **source_read) {
 int hxl_send(lua_State *L) {
   static const char *const keys[] = {HXL_COMMON_KEYS, "src_offset", "dst_offset", "count", NULL};
   hxl_future *source_read, *future = hxl_begin_send(L, &source_read);
-  hxl_options options = hxl_read_options(L, 3, keys, 0);
+  hxl_options options = hxl_read_options(L, 3, keys, NULL);
   hxl_part from = {1, hxl_size_option(L, &options, "src_offset", 0)};
   hxl_part to = {2, hxl_size_option(L, &options, "dst_offset", 0)};
   size_t count = hxl_size_option(L, &options, "count", rest_after(L, 1, from.offset));

@@ -44,13 +44,14 @@ static void let_devices_catch_up(lua_State *L, hxl_state *state) {
   state->stuck_ops = hx_min(state->stuck_ops, runtime->pending);
   state->stuck_bytes = hx_min(state->stuck_bytes, runtime->orphan_bytes);
   if (!is_ahead(state, MOST_PENDING)) return;
-  while (runtime->running > 0 && is_ahead(state, MOST_PENDING * 3 / 4)) hxl_turn(L, HX_NEVER);
+  while (runtime->running > 0 && is_ahead(state, MOST_PENDING * 3 / 4))
+    hxl_turn(L, state, HX_NEVER);
   if (runtime->running > 0) return;
   state->stuck_ops = runtime->pending;
   state->stuck_bytes = runtime->orphan_bytes;
 }
 
-void hxl_prepare(lua_State *L) {
+hxl_state *hxl_prepare(lua_State *L) {
   hxl_state *state = hxl_live_state(L);
   hx_runtime *runtime = state->runtime;
   weigh_operation(L, state);
@@ -58,16 +59,19 @@ void hxl_prepare(lua_State *L) {
   let_devices_catch_up(L, state);
   runtime->site = hxl_site(L, state);
   runtime->shortage.device = NULL;
+  return state;
 }
 
 hxl_future *hxl_begin(lua_State *L, int (*push_results)(lua_State *, int)) {
-  hxl_prepare(L);
-  return hxl_new_future(L, push_results);
+  hxl_future *future = hxl_new_in(L, hxl_prepare(L), HXL_FUTURE);
+  future->push_results = push_results;
+  return future;
 }
 
-static void wait_for_orphans(lua_State *L, hx_runtime *runtime) {
+static void wait_for_orphans(lua_State *L, hxl_state *state) {
+  hx_runtime *runtime = state->runtime;
   hx_runtime_drain(runtime);
-  while (runtime->orphan_bytes > 0 && runtime->running > 0) hxl_turn(L, HX_NEVER);
+  while (runtime->orphan_bytes > 0 && runtime->running > 0) hxl_turn(L, state, HX_NEVER);
 }
 
 static void blame_argument(lua_State *L, int argument, hx_error *error) {
@@ -98,7 +102,7 @@ bool hxl_retry(lua_State *L, hxl_attempt *attempt, hx_error *error) {
     lua_gc(L, LUA_GCCOLLECT);
   else
     hx_device_evict(shortage.device, remedy == EVICT_SOME ? shortage.size : SIZE_MAX - 1);
-  wait_for_orphans(L, runtime);
+  wait_for_orphans(L, hxl_state_of(L));
   runtime->site = site;
   return true;
 }

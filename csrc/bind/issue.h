@@ -1,7 +1,7 @@
 // How a Lua function issues an operation:
 //
 //   hxl_future *future = hxl_begin(L, NULL);
-//   hxl_options options = hxl_read_options(L, 2, keys, 0);
+//   hxl_options options = hxl_read_options(L, 2, keys, NULL);
 //   hxl_attempt attempt = {0};
 //   while (hxl_retry(L, &attempt, hx_something(..., hxl_resolve(L, &options), hxl_slot(future))))
 //     continue;
@@ -25,15 +25,21 @@ typedef struct hxl_options {
   hx_options core;
 } hxl_options;
 
-// The value at `index` is none, nil or a table that has only `keys` and `positions` list items.
-// Leaves on the stack whatever the options refer to.
-hxl_options hxl_read_options(lua_State *L, int index, const char *const *keys, int positions);
+// A list of up to three sizes. Those that it lacks are left as they were.
+typedef struct hxl_sizes {
+  size_t *along;
+  unsigned count;
+} hxl_sizes;
+
+// The value at `index` is none, nil or a table that has only `keys`, and list items if `range` is
+// not NULL. Leaves on the stack whatever the options refer to.
+hxl_options hxl_read_options(lua_State *L, int index, const char *const *keys, hxl_sizes *range);
 // Pushes the option and returns true, unless it is absent.
 bool hxl_push_option(lua_State *L, const hxl_options *options, const char *key);
 size_t hxl_size_option(lua_State *L, const hxl_options *options, const char *key, size_t otherwise);
 // Reads a number, or a list of one to three. Returns how many there are; the rest are untouched.
 unsigned hxl_sizes_option(lua_State *L, const hxl_options *options, const char *key,
-                          size_t sizes[3]);
+                          size_t along[3]);
 bool hxl_boolean_option(lua_State *L, const hxl_options *options, const char *key, bool otherwise);
 // The object that the option on top of the stack must be.
 void *hxl_check_option(lua_State *L, const hxl_options *options, const char *key, hxl_class_id id);
@@ -42,8 +48,6 @@ const hx_options *hxl_resolve(lua_State *L, hxl_options *options);
 
 // The value at `index` as a size. `argument` and `what` word the error.
 size_t hxl_to_size(lua_State *L, int index, int argument, const char *what);
-// The same for a number, or up to three at the start of a table. Returns how many there are.
-unsigned hxl_read_sizes(lua_State *L, int index, int argument, const char *what, size_t sizes[3]);
 // Pushes a copy of the list of futures at `index`, and then the userdata that it returns.
 hx_future **hxl_push_future_list(lua_State *L, int index, int argument, const char *prefix,
                                  size_t *count);
@@ -53,7 +57,7 @@ const char *hxl_type_name(lua_State *L, int index);
 // issue.c
 
 // Notes the script's line, and keeps a loop of operations within bounds: may collect, or block.
-void hxl_prepare(lua_State *L);
+hxl_state *hxl_prepare(lua_State *L);
 // The same, and then pushes the future of an operation.
 hxl_future *hxl_begin(lua_State *L, int (*push_results)(lua_State *, int));
 static inline hx_future **hxl_slot(hxl_future *future) {

@@ -20,7 +20,7 @@ hx_kernel *hxl_load_kernel(lua_State *L, int index, hx_device *device) {
   hxl_must(L, hx_build_kernel(build, kernel->name, &loaded));
   if (kernel->loaded) hx_future_release(&kernel->loaded->build->future);
   hx_future_retain(&build->future);
-  hxl_release(L, &future->object);
+  hxl_release(&future->object);
   lua_pop(L, 2);
   return kernel->loaded = loaded;
 }

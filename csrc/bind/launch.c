@@ -34,9 +34,13 @@ static void read_range(lua_State *L, range *range) {
   static const char *const keys[] = {HXL_COMMON_KEYS, "block",  "grid", "offset",
                                      "shared",        "device", NULL};
   hx_grid *grid = &range->grid;
-  grid->dimensions = hxl_read_sizes(L, RANGE, RANGE, "range", grid->items);
-  if (!lua_istable(L, RANGE)) return;
-  range->options = hxl_read_options(L, RANGE, keys, 3);
+  if (!lua_istable(L, RANGE)) {
+    grid->items[grid->dimensions++] = hxl_to_size(L, RANGE, RANGE, "range");
+    return;
+  }
+  hxl_sizes items = {grid->items, 0};
+  range->options = hxl_read_options(L, RANGE, keys, &items);
+  grid->dimensions = items.count;
   read_blocks(L, range);
   luaL_argcheck(L, grid->dimensions > 0, RANGE, "range: the number of work-items is missing");
   hxl_sizes_option(L, &range->options, "offset", grid->offset);

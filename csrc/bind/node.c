@@ -180,7 +180,7 @@ static int node_devices(lua_State *L) {
   hx_remote *remote = keeper->pointer = hx_remote_hold(hxl_check_pointer(L, 1, HXL_NODE));
   hxl_must(L, hx_error_retain(remote->lost));
   hxl_push_devices(L, remote->devices, remote->device_count, 2);
-  hxl_release(L, keeper);
+  hxl_release(keeper);
   return 1;
 }
 
@@ -278,7 +278,7 @@ static int finish_close(lua_State *L, int status, lua_KContext index) {
   hx_remote *remote = node->pointer;
   if (remote)
     hx_link_end(&remote->link, hx_error_new(HX_E_DISCONNECTED, "the connection was closed"));
-  hxl_release(L, node);
+  hxl_release(node);
   hx_runtime_drain(hxl_runtime(L));
   return 0;
 }

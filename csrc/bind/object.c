@@ -54,12 +54,12 @@ void hxl_finalize_late_objects(lua_State *L) {
   lua_pop(L, 1);
 }
 
-void *hxl_new(lua_State *L, hxl_class_id id) {
-  hxl_state *state = hxl_state_of(L);
+void *hxl_new_in(lua_State *L, hxl_state *state, hxl_class_id id) {
   const hxl_class *class = state->classes[id].class;
   size_t size = class->size ? class->size : sizeof(hxl_object);
   hxl_object *object = memset(lua_newuserdatauv(L, size, class->user_values), 0, size);
   object->class_id = id;
+  object->state = state;
   object->brand = brand_of(state->classes[id].metatable);
   lua_rawgeti(L, LUA_REGISTRYINDEX, state->classes[id].reference);
   lua_setmetatable(L, -2);
@@ -81,16 +81,16 @@ void *hxl_test(lua_State *L, int index, hxl_class_id id) {
   return object && object->class_id == id ? object : NULL;
 }
 
-static const hxl_class *class_of(lua_State *L, hxl_class_id id) {
-  return hxl_state_of(L)->classes[id].class;
+static const hxl_class *class_of(const hxl_object *object) {
+  return object->state->classes[object->class_id].class;
 }
 
 void *hxl_check(lua_State *L, int index, hxl_class_id id) {
   hxl_object *object = hxl_test(L, index, id);
   if (!object)
-    luaL_typeerror(L, index, class_of(L, id)->name);
+    luaL_typeerror(L, index, hxl_state_of(L)->classes[id].class->name);
   else if (!object->pointer)
-    luaL_error(L, "attempt to use a closed %s", class_of(L, id)->name);
+    luaL_error(L, "attempt to use a closed %s", class_of(object)->name);
   return object;
 }
 
@@ -100,28 +100,28 @@ static hxl_object *check_object(lua_State *L) {
   return object;
 }
 
-void hxl_release(lua_State *L, hxl_object *object) {
+void hxl_release(hxl_object *object) {
   if (!object->pointer) return;
-  const hxl_class *class = class_of(L, object->class_id);
+  const hxl_class *class = class_of(object);
   if (class->release) class->release(object);
   object->pointer = NULL;
 }
 
 static int collect(lua_State *L) {
-  hxl_release(L, check_object(L));
+  hxl_release(check_object(L));
   return 0;
 }
 
 static int close_object(lua_State *L) {
   hxl_object *object = check_object(L);
-  lua_CFunction close = class_of(L, object->class_id)->close;
+  lua_CFunction close = class_of(object)->close;
   lua_settop(L, 1);
   return close && object->pointer ? close(L) : collect(L);
 }
 
 static int to_string(lua_State *L) {
   hxl_object *object = check_object(L);
-  const hxl_class *class = class_of(L, object->class_id);
+  const hxl_class *class = class_of(object);
   if (!object->pointer)
     lua_pushfstring(L, "hpxcl.%s (closed)", class->name);
   else if (class->describe)
@@ -158,12 +158,12 @@ int hxl_index(lua_State *L) {
   append_keys(L, GETTERS);
   const char *key = lua_tostring(L, 2), *suggestion = hxl_push_suggestion(L, key, -1);
   if (!*suggestion) return 0;
-  return luaL_error(L, "a %s has no method or field '%s'%s",
-                    class_of(L, check_object(L)->class_id)->name, key, suggestion);
+  return luaL_error(L, "a %s has no method or field '%s'%s", class_of(check_object(L))->name, key,
+                    suggestion);
 }
 
 int hxl_newindex(lua_State *L) {
-  const char *name = class_of(L, check_object(L)->class_id)->name;
+  const char *name = class_of(check_object(L))->name;
   return luaL_error(L, "cannot set field '%s' of a %s", luaL_tolstring(L, 2, NULL), name);
 }
 

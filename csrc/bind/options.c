@@ -62,14 +62,25 @@ static void refuse_key(lua_State *L, int index, const char *const *keys) {
   luaL_argerror(L, index, lua_pushfstring(L, "unknown option '%s'%s", key, suggestion));
 }
 
-static unsigned present_keys(lua_State *L, int index, const char *const *keys, int positions) {
+// Takes an item of a list of up to three sizes from the top of the stack, above its key. Returns
+// false if the key is no such position.
+static bool take_size(lua_State *L, int argument, const char *what, hxl_sizes *sizes) {
+  lua_Unsigned position = (lua_Unsigned)lua_tointeger(L, -2);
+  if (position < 1 || position > 3) return false;
+  sizes->along[position - 1] = hxl_to_size(L, -1, argument, what);
+  if (position > sizes->count) sizes->count = (unsigned)position;
+  return true;
+}
+
+static unsigned present_keys(lua_State *L, int index, const char *const *keys, hxl_sizes *range) {
   if (lua_isnoneornil(L, index)) return 0;
   luaL_checktype(L, index, LUA_TTABLE);
   unsigned present = 0;
   for (lua_pushnil(L); lua_next(L, index);) {
+    bool is_name = lua_type(L, -2) == LUA_TSTRING;
+    bool is_size = !is_name && range && take_size(L, index, "range", range);
     lua_pop(L, 1);
-    bool is_name = lua_type(L, -1) == LUA_TSTRING;
-    if (!is_name && (lua_Unsigned)lua_tointeger(L, -1) - 1 < (lua_Unsigned)positions) continue;
+    if (is_size) continue;
     int found = is_name ? find_key(keys, ~0U, lua_tostring(L, -1)) : -1;
     if (found < 0)
       refuse_key(L, index, keys);
@@ -82,7 +93,7 @@ static unsigned present_keys(lua_State *L, int index, const char *const *keys, i
 }
 
 bool hxl_check_keys(lua_State *L, int index, const char *const *keys) {
-  present_keys(L, lua_absindex(L, index), keys, 0);
+  present_keys(L, lua_absindex(L, index), keys, NULL);
   return lua_istable(L, index);
 }
 
@@ -107,32 +118,19 @@ size_t hxl_size_option(lua_State *L, const hxl_options *options, const char *key
   return size;
 }
 
-unsigned hxl_read_sizes(lua_State *L, int index, int argument, const char *what, size_t sizes[3]) {
-  if (!lua_istable(L, index)) {
-    sizes[0] = hxl_to_size(L, index, argument, what);
-    return 1;
-  }
-  index = lua_absindex(L, index);
-  unsigned count = 0;
-  for (unsigned i = 0; i < 3; lua_pop(L, 1), i++) {
-    if (lua_geti(L, index, i + 1) == LUA_TNIL) continue;
-    sizes[i] = hxl_to_size(L, -1, argument, what);
-    count = i + 1;
-  }
-  return count;
-}
-
 unsigned hxl_sizes_option(lua_State *L, const hxl_options *options, const char *key,
-                          size_t sizes[3]) {
+                          size_t along[3]) {
   if (!hxl_push_option(L, options, key)) return 0;
-  unsigned count = hxl_read_sizes(L, -1, options->index, key, sizes);
-  if (lua_istable(L, -1))
+  hxl_sizes sizes = {along, 0};
+  if (!lua_istable(L, -1))
+    along[sizes.count++] = hxl_to_size(L, -1, options->index, key);
+  else
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
-      if (!lua_isinteger(L, -2) || lua_tointeger(L, -2) < 1 || lua_tointeger(L, -2) > 3)
+      if (lua_type(L, -2) != LUA_TNUMBER || !take_size(L, options->index, key, &sizes))
         luaL_argerror(L, options->index,
                       lua_pushfstring(L, "%s: a list of at most 3 numbers expected", key));
   lua_pop(L, 1);
-  return count;
+  return sizes.count;
 }
 
 bool hxl_boolean_option(lua_State *L, const hxl_options *options, const char *key, bool otherwise) {
@@ -173,8 +171,8 @@ hx_future **hxl_push_future_list(lua_State *L, int index, int argument, const ch
   return futures;
 }
 
-hxl_options hxl_read_options(lua_State *L, int index, const char *const *keys, int positions) {
-  hxl_options options = {index, keys, present_keys(L, index, keys, positions), 0, NULL, {0}};
+hxl_options hxl_read_options(lua_State *L, int index, const char *const *keys, hxl_sizes *range) {
+  hxl_options options = {index, keys, present_keys(L, index, keys, range), 0, NULL, {0}};
   if (!(options.present & COMMON_BITS)) return options;
   options.core.timed = hxl_boolean_option(L, &options, "timed", false);
   if (hxl_push_option(L, &options, "queue")) {

@@ -23,7 +23,7 @@ static int replay(lua_State *L) {
   hxl_check(L, 1, HXL_RECORDING);
   lua_settop(L, 2);
   hxl_future *future = hxl_begin(L, NULL);
-  hxl_options options = hxl_read_options(L, 2, keys, 0);
+  hxl_options options = hxl_read_options(L, 2, keys, NULL);
   hxl_attempt attempt = {0};
   while (hxl_retry(L, &attempt,
                    hx_replay(hxl_check_pointer(L, 1, HXL_RECORDING), hxl_resolve(L, &options),

@@ -47,7 +47,7 @@ static side read_side(lua_State *L, const rect *rect, const char *origin_key,
 
 static rect read_rect(lua_State *L, int index, const char *const *keys) {
   luaL_checktype(L, index, LUA_TTABLE);
-  rect rect = {.options = hxl_read_options(L, index, keys, 0), .size = {1, 1, 1}};
+  rect rect = {.options = hxl_read_options(L, index, keys, NULL), .size = {1, 1, 1}};
   hxl_sizes_option(L, &rect.options, "size", rect.size);
   rect.from = read_side(L, &rect, "src", "src_pitch");
   rect.to = read_side(L, &rect, "dst", "dst_pitch");

@@ -48,7 +48,7 @@ static int server_run(lua_State *L) {
   if (!lua_isnil(L, 2)) luaL_checktype(L, 2, LUA_TFUNCTION);
   hxl_runtime(L);
   hx_error *loss = hx_server_run(hxl_check_pointer(L, 1, HXL_SERVER), call_ready, L);
-  hxl_release(L, lua_touserdata(L, 1));
+  hxl_release(lua_touserdata(L, 1));
   hxl_must(L, loss);
   return lua_gettop(L) > 2 ? lua_error(L) : 0;
 }
@@ -56,7 +56,7 @@ static int server_run(lua_State *L) {
 static int server_close(lua_State *L) {
   hxl_object *object = hxl_check(L, 1, HXL_SERVER);
   hx_server_close(object->pointer, NULL);
-  hxl_release(L, object);
+  hxl_release(object);
   return 0;
 }
 

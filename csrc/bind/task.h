@@ -40,4 +40,4 @@ int hxl_push_stored(lua_State *L, int index);
 void hxl_store_results(lua_State *L, int index, int first);
 
 // One turn of the runtime, after which it raises if the user has pressed Ctrl-C.
-void hxl_turn(lua_State *L, uint64_t deadline);
+void hxl_turn(lua_State *L, hxl_state *state, uint64_t deadline);

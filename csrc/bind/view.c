@@ -107,7 +107,7 @@ int hxl_push_data(lua_State *L, int index, hx_type *type) {
 }
 
 void hxl_drop_data(lua_State *L, int index, int data) {
-  if (!lua_rawequal(L, index, data)) hxl_release(L, lua_touserdata(L, data));
+  if (!lua_rawequal(L, index, data)) hxl_release(lua_touserdata(L, data));
 }
 
 const char *hxl_push_summary(lua_State *L, const hxl_view *view) {
@@ -148,7 +148,7 @@ void hxl_view_release(hxl_object *object) {
 int hxl_view_collect(lua_State *L) {
   hxl_view *view = hxl_test(L, 1, HXL_BUFFER);
   if (!view && !(view = hxl_test(L, 1, HXL_VARIABLE))) return 0;
-  hxl_release(L, &view->object);
+  hxl_release(&view->object);
   hx_type_release(view->type);
   view->type = NULL;
   return 0;

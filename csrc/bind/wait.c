@@ -18,8 +18,7 @@ static void check_interrupt(lua_State *L, const hxl_state *state) {
   luaL_error(L, "interrupted!");
 }
 
-void hxl_turn(lua_State *L, uint64_t deadline) {
-  hxl_state *state = hxl_state_of(L);
+void hxl_turn(lua_State *L, hxl_state *state, uint64_t deadline) {
   check_interrupt(L, state);
   hx_runtime_turn(state->runtime, deadline);
 }
@@ -34,7 +33,7 @@ static void block_once(lua_State *L, hxl_state *state, bool with_tasks, uint64_t
     hx_runtime_tick(state->runtime);
     check_interrupt(L, state);
   } else if (deadline != HX_NEVER || hx_runtime_alive(state->runtime)) {
-    hxl_turn(L, deadline);
+    hxl_turn(L, state, deadline);
   } else {
     const char *why = with_tasks
                           ? "nothing that is running can finish this wait"
@@ -71,7 +70,7 @@ static int task_resumed(lua_State *L, int status, lua_KContext index) {
 static bool waiter_accepted(lua_State *L) {
   bool declined = lua_isboolean(L, -1) && !lua_toboolean(L, -1);
   hxl_future *limited = lua_touserdata(L, -2);
-  if (limited) hxl_release(L, &limited->object);
+  if (limited) hxl_release(&limited->object);
   lua_pop(L, 2);
   hx_runtime_advance(hxl_runtime(L));
   return !declined;
@@ -179,7 +178,7 @@ static int step(lua_State *L) {
   hx_runtime_advance(runtime);
   while (runtime->events == events && hx_list_empty(ready) && hx_runtime_alive(runtime) &&
          hx_now() < deadline)
-    hxl_turn(L, deadline);
+    hxl_turn(L, state, deadline);
   if (!state->tasks.current) hxl_run_tasks(L, state);
   hx_runtime_tick(runtime);
   lua_pushboolean(L, !hx_list_empty(ready) || hx_runtime_alive(runtime));
