@@ -1,5 +1,6 @@
 local check = require "spec.support.check"
 local devices = require "spec.support.devices"
+local hpxcl = require "hpxcl"
 local kernels = require "spec.support.kernels"
 local node = require "spec.support.node"
 
@@ -89,6 +90,26 @@ describe("a GPU #gpu", function()
       kernels.copy_chars(count, bytes, other)
       check.holds({ 0, 7, 8, 7, 7 }, other:sub(1, 5))
       check.holds({ 7, 7, 8, 9, 0 }, other:sub(-5))
+      other:fill(1)
+      check.holds({ 1, 1 }, other:sub(-2))
+      bytes:send(other)
+      assert.same({ 7, 7, 9 }, { other[1 << 31], other[(1 << 32) - 9], other[count - 1] })
+      hpxcl.parallel_for(count, function(i) other[i] = i % 251 end)
+      assert.same({ 1, count % 251 }, { other[1], other[count] })
+    end)
+
+    it("counts more than 2^32 work-items, and never takes a far offset for a near one", function()
+      local locate = dev:kernel [[
+        __kernel void locate(ulong last, __global ulong *out) {
+          if (get_global_id(0) == last) out[0] = last, out[1] = get_global_size(0);
+        }]]
+      local out, far = dev:buffer("u64", 2), (1 << 32) + 256
+      locate(far, far - 1, out)
+      check.holds({ far - 1, far }, out)
+      local launch = locate({ 1, offset = far }, far, out)
+      local succeeded, err = pcall(launch.await, launch)
+      if succeeded then check.holds({ far, 1 }, out) end
+      assert.is_true(succeeded or dev.backend == "opencl" and err.code == "limit")
     end)
   end)
 end)

@@ -72,6 +72,7 @@ hx_error *hx_cl_fill(hx_cl_work *work, const hx_op *op) {
   if (error) return error;
   size_t period = hx_fill_period(op), size = op->accesses[0].size;
   bool is_native = LONGEST_NATIVE_PATTERN % period == 0 && at.offset % period == 0;
+  if (work->device->has_32_bit_paths && at.offset + size > INT32_MAX) is_native = false;
   // A CPU stores the pattern as one aligned word, and wrapped memory may begin anywhere.
   if (is_native && work->device->native.base.shares_host)
     is_native = (uintptr_t)hx_cl_address(&op->accesses[0]) % period == 0;

@@ -55,7 +55,15 @@ static hx_error *set_arguments(hx_cl_work *work, const hx_op *op, cl_kernel kern
   return error;
 }
 
+static bool can_begin_at(const hx_cl_device *device, size_t offset) {
+  return !device->has_32_bit_paths || offset + device->native.base.info.max_block <= INT32_MAX;
+}
+
 static hx_error *run(hx_cl_work *work, cl_kernel kernel, const hx_grid *grid) {
+  for (unsigned i = 0; i < grid->dimensions; i++)
+    if (!can_begin_at(work->device, grid->offset[i]))
+      return hx_error_new(HX_E_LIMIT, "%s takes offsets up to 2^31 only; use it through CUDA",
+                          work->device->native.base.id);
   const size_t *offset =
       grid->offset[0] || grid->offset[1] || grid->offset[2] ? grid->offset : NULL;
   cl_int status =
@@ -79,14 +87,17 @@ static hx_error *run_awkward_range(hx_cl_work *work, cl_kernel kernel, const hx_
   size_t items = grid.items[0], wide = is_cpu ? WIDE_CPU_BLOCK : WIDE_GPU_BLOCK;
   size_t width = items / wide >= USUAL_MULTIPLE ? wide : USUAL_MULTIPLE;
   bool is_small = items * grid.items[1] * grid.items[2] < SMALL_RANGE;
-  if (!is_small && items > width && width <= native->safe_block) {
-    grid.items[0] = items - items % width;
-    hx_error *error = run_in_rows(work, kernel, grid, width);
-    if (error) return error;
-    grid.offset[0] += grid.items[0];
+  if (!is_small && (items <= width || width > native->safe_block)) return run(work, kernel, &grid);
+  if (!is_small) {
+    hx_grid bulk = grid;
     grid.items[0] = items % width;
-  } else if (!is_small) {
-    return run(work, kernel, &grid);
+    bulk.items[0] = items - grid.items[0];
+    if (can_begin_at(work->device, grid.offset[0] + bulk.items[0]))
+      grid.offset[0] += bulk.items[0];
+    else
+      bulk.offset[0] += grid.items[0];
+    hx_error *error = run_in_rows(work, kernel, bulk, width);
+    if (error) return error;
   }
   return is_cpu ? run_in_rows(work, kernel, grid, 1) : run(work, kernel, &grid);
 }

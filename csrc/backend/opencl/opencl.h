@@ -12,6 +12,8 @@ typedef struct hx_cl_device {
   cl_context context;
   cl_command_queue chores; // never waits for an operation
   size_t alignment;        // of a sub-buffer's origin, in bytes
+  // NVIDIA's driver silently cuts fills, global offsets and get_global_size to 32 bits.
+  bool has_32_bit_paths;
 } hx_cl_device;
 
 static inline hx_cl_device *hx_cl_device_of(hx_device *device) {

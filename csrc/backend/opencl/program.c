@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define WIDE_GLOBAL_SIZE "#define get_global_size(d) (get_num_groups(d) * get_local_size(d))\n"
+
 // A build's `native`.
 typedef struct loaded {
   cl_program plain, shifted;
@@ -26,24 +28,17 @@ static hx_error *build_error(const hx_cl_text *text, cl_program program, cl_int 
     return hx_error_new(HX_E_COMPILE, "the OpenCL compiler does not take these flags: %s",
                         text->options);
   if (status != CL_BUILD_PROGRAM_FAILURE) return hx_cl_error(text->device, status, "compile");
-  size_t size = 0;
-  clGetProgramBuildInfo(program, text->device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-  char *log = calloc(1, size + 1);
-  if (!log) return hx_out_of_memory();
-  clGetProgramBuildInfo(program, text->device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-  for (size = strlen(log); size > 0 && log[size - 1] == '\n';) log[--size] = '\0';
-  hx_error *error = hx_error_new(HX_E_COMPILE, "the program does not compile for %s:\n%s",
-                                 text->device->native.base.id, log);
-  free(log);
-  return error;
+  return hx_cl_compile_error(text, program);
 }
 
 hx_error *hx_cl_build(const hx_cl_text *text, const char *appendix, cl_program *program) {
   hx_cl_device *device = text->device;
   // Two line ends, in case the text ends in a backslash.
-  const char *parts[] = {text->text, "\n\n", appendix};
+  const char *parts[] = {device->has_32_bit_paths ? WIDE_GLOBAL_SIZE : "\n", text->text, "\n\n",
+                         appendix};
   cl_int status;
-  cl_program made = clCreateProgramWithSource(device->context, 3, parts, NULL, &status);
+  cl_program made =
+      clCreateProgramWithSource(device->context, HX_COUNT(parts), parts, NULL, &status);
   if (!made) return hx_cl_error(device, status, "take the source");
   status = clBuildProgram(made, 1, &device->id, text->options, NULL, NULL);
   if (status == CL_SUCCESS) {

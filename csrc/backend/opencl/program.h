@@ -26,8 +26,12 @@ typedef struct hx_cl_text {
   const char *text, *options;
 } hx_cl_text;
 
-// Builds the text with `appendix` after it.
+// Builds the text between a prelude and `appendix`.
+enum { HX_CL_PRELUDE_LINES = 1 };
 hx_error *hx_cl_build(const hx_cl_text *text, const char *appendix, cl_program *program);
+
+// log.c: the error of a build that has failed, with the user's own files and lines.
+hx_error *hx_cl_compile_error(const hx_cl_text *text, cl_program program);
 
 // signature.c: fills in the image's kernels, and writes the source of their shifted forms, whose
 // names begin with HX_CL_SHIFTED.

@@ -182,8 +182,10 @@ static cl_int read_named_kernels(const hx_cl_text *text, cl_program program, cha
 
 hx_error *hx_cl_read_kernels(const hx_cl_text *text, cl_program program, hx_image *image,
                              hx_writer *shifted) {
-  size_t size = 0;
-  clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &size);
+  size_t count = 0, size = 0;
+  clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof count, &count, NULL);
+  // NVIDIA's driver crashes when it is asked for the names of no kernels.
+  if (count > 0) clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &size);
   char *names = calloc(1, size + 1);
   if (!names) return hx_out_of_memory();
   cl_int status = CL_SUCCESS;
