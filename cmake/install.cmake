@@ -16,7 +16,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hpxcl)
 install(TARGETS hpxcl EXPORT hpxcl INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY csrc/include/ TYPE INCLUDE)
 install(EXPORT hpxcl NAMESPACE hpxcl:: FILE hpxcl-targets.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(hpxcl-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(hpxcl-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/hpxcl-config.cmake ${PROJECT_BINARY_DIR}/hpxcl-config-version.cmake
         DESTINATION ${package_dir})
 

@@ -86,7 +86,9 @@ local iterate_several = hpxcl.record(function()
 end)
 
 local goal, iterations = rr.value * TOLERANCE ^ 2, 0
+local is_terminal = os.execute "test -t 2"
 while rr.value > goal do
+  if is_terminal then io.stderr:write(("residual %.1e\r"):format(math.sqrt(rr.value))) end
   assert(iterations < 100 * side, "the method did not converge")
   iterate_several()
   iterations = iterations + ITERATIONS_PER_CHECK

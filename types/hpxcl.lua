@@ -122,6 +122,7 @@ local hpxcl = {}
 ---@field shared? integer # CUDA C++ only: bytes of dynamic shared memory.
 ---@field device? hpxcl.Device # Where to run.
 
+--- A `Range` without `grid` and `shared`, and for `reduce` without `block`.
 ---@class hpxcl.LuaRange: hpxcl.Range
 ---@field precision? "f32"|"f64" # `"f32"` computes with 32-bit floats, which many GPUs do much faster.
 ---@field into? hpxcl.Variable # For `reduce`: stores the result there, without bringing it to the script.
@@ -171,7 +172,8 @@ local Error = {}
 
 --- Whatever hpxcl makes is freed by the garbage collector, which knows about device memory, or sooner
 --- by `close` or `<close>`. Printing an object never waits. When the Lua state closes, the operations
---- that can still finish do, and tasks that have not ended are dropped with a warning.
+--- that can still finish do, and tasks that have not ended are dropped with a warning. `os.exit`
+--- skips all that, unless its second argument is true.
 ---@class hpxcl.Object
 local Object = {}
 
@@ -204,8 +206,9 @@ local Device = {}
 ---@field device hpxcl.Device
 local Queue = {}
 
---- A struct type. Its elements are read and written as tables. To pass one to a kernel by value, call
---- the type: `Body { mass = 2, position = { 0, 1, 0 } }`.
+--- A struct type. Its elements are read and written as tables, and fields that are left out are zero.
+--- Outside a kernel such a table is a copy: `bodies[1].mass = 3` changes nothing, so store the table
+--- back. To pass a struct to a C kernel by value, call the type: `Body { mass = 2 }`.
 ---@class hpxcl.Struct: hpxcl.Object
 ---@overload fun(fields: table): userdata
 --- Bytes in one element, with padding.
@@ -678,7 +681,8 @@ function Program:kernel(name) end
 --- `T *` | A buffer, array or variable of `T`, which the launch reads and writes |
 --- `const T *` | The same, only read, so that readers can run together |
 --- `float4 *` and the like | Elements of the vector's scalar type |
---- `char *`, `void *` | `i8` or `u8`; any type |
+--- A pointer to a struct | Elements of a struct type of the same size |
+--- `char *`, `half *`, `void *` | `i8` or `u8`; `u16`; any type |
 --- `__local T *` | `hpxcl.scratch(bytes)` |
 ---
 --- The device is the first of these that there is: the range's `device` or `queue`, the kernel's own,
@@ -713,8 +717,8 @@ function Kernel:signature() end
 ---@return userdata
 function hpxcl.scratch(bytes) end
 
---- Calls `fn`, and notes the operations that it issues without running them: launches, fills, sends,
---- and reductions `into` a variable, all on one device. Inside `fn` you cannot wait, yield or use
+--- Calls `fn`, and notes the operations that it issues without running them: launches, fills, writes,
+--- sends and reductions `into` a variable, all on one device. Inside `fn` you cannot wait, yield or use
 --- `after`. Each replay uses the same numbers and objects, so keep whatever varies in a variable.
 ---
 --- ```lua

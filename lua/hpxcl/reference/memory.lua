@@ -27,8 +27,9 @@ print(Body.size, bodies[1].position[2]) --> 16 1.0
 ```
 
 ## class Struct: Object
-A struct type. Its elements are read and written as tables. To pass one to a kernel by value, call
-the type: `Body { mass = 2, position = { 0, 1, 0 } }`.
+A struct type. Its elements are read and written as tables, and fields that are left out are zero.
+Outside a kernel such a table is a copy: `bodies[1].mass = 3` changes nothing, so store the table
+back. To pass a struct to a C kernel by value, call the type: `Body { mass = 2 }`.
 @overload fun(fields: table): userdata
 
 ## struct.size: integer

@@ -32,6 +32,8 @@ print(hpxcl.reduce(100, "sum", function(i) return i end):await()) --> 5050
 Over an empty range these give 0, 1, `math.huge` and `-math.huge`.
 
 ## record LuaRange: Range
+A `Range` without `grid` and `shared`, and for `reduce` without `block`.
+
 - `precision?: "f32"|"f64"` `"f32"` computes with 32-bit floats, which many GPUs do much faster.
 - `into?: Variable` For `reduce`: stores the result there, without bringing it to the script.
 

@@ -67,7 +67,8 @@ with the parameter's name.
 | `T *` | A buffer, array or variable of `T`, which the launch reads and writes |
 | `const T *` | The same, only read, so that readers can run together |
 | `float4 *` and the like | Elements of the vector's scalar type |
-| `char *`, `void *` | `i8` or `u8`; any type |
+| A pointer to a struct | Elements of a struct type of the same size |
+| `char *`, `half *`, `void *` | `i8` or `u8`; `u16`; any type |
 | `__local T *` | `hpxcl.scratch(bytes)` |
 
 The device is the first of these that there is: the range's `device` or `queue`, the kernel's own,
@@ -105,8 +106,8 @@ The kernel's parameters, as the compiler saw them.
 Asks for that much memory for each block, as the argument of a `__local` pointer.
 
 ## hpxcl.record(fn: function): Recording
-Calls `fn`, and notes the operations that it issues without running them: launches, fills, sends,
-and reductions `into` a variable, all on one device. Inside `fn` you cannot wait, yield or use
+Calls `fn`, and notes the operations that it issues without running them: launches, fills, writes,
+sends and reductions `into` a variable, all on one device. Inside `fn` you cannot wait, yield or use
 `after`. Each replay uses the same numbers and objects, so keep whatever varies in a variable.
 
 ```lua

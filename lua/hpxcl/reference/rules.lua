@@ -67,7 +67,8 @@ What happened, in words.
 ## class Object
 Whatever hpxcl makes is freed by the garbage collector, which knows about device memory, or sooner
 by `close` or `<close>`. Printing an object never waits. When the Lua state closes, the operations
-that can still finish do, and tasks that have not ended are dropped with a warning.
+that can still finish do, and tasks that have not ended are dropped with a warning. `os.exit`
+skips all that, unless its second argument is true.
 
 ## object:close()
 Lets go of the object now. This is safe at any time, because operations and views hold on to what
