@@ -1,6 +1,7 @@
 -- hpxcl.save and hpxcl.load.
 local core = require "hpxcl.core"
 local hpxcl = require "hpxcl"
+local mistakes = require "hpxcl.mistakes"
 local npy = require "hpxcl.files.npy"
 
 local files = {}
@@ -10,9 +11,8 @@ local MAX_PICTURE_SIDE, MAX_PICTURE_BYTES = 1000000, (1 << 32) - 1
 -- Saving NumPy's format under one of these names would make a file that nothing opens.
 local FOREIGN_EXTENSIONS = " bmp csv gif h5 jpeg jpg json mat npz pgm ppm tif tiff tsv txt webp "
 
----Raises at the script's line: call it from the public function itself.
 local function check_argument(name, position, problem)
-  if problem then error(("bad argument #%d to '%s' (%s)"):format(position, name, problem), 3) end
+  if problem then mistakes.bad_argument(position, name, problem) end
 end
 
 local function expected(what, value)

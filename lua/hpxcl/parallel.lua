@@ -6,9 +6,10 @@ local core = require "hpxcl.core"
 local kernels = require "hpxcl.compiler.kernels"
 local launcher = require "hpxcl.compiler.launcher"
 local layouts = require "hpxcl.compiler.layouts"
+local mistakes = require "hpxcl.mistakes"
 local read_space = require "hpxcl.compiler.space"
 
-local fingerprint = core.fingerprint
+local bad_argument, fingerprint = mistakes.bad_argument, core.fingerprint
 
 local MAX_LAUNCHERS = 2048 -- then the cache starts afresh: scripts may `load` without end
 
@@ -50,10 +51,6 @@ local function run(key, fn, space, reduction)
   return compile(key, fn, space, reduction)
 end
 
-local function bad_argument(position, name, problem)
-  return ("bad argument #%d to '%s' (%s)"):format(position, name, problem)
-end
-
 local function not_lua(fn)
   return "Lua function expected, got " .. (type(fn) == "function" and "C function" or type(fn))
 end
@@ -66,8 +63,8 @@ local parallel = { atomic_add = atomics.add, atomic_min = atomics.min, atomic_ma
 ---@return any future
 function parallel.parallel_for(range, fn)
   local space, problem = read_space(range, "parallel_for")
-  if not space then error(bad_argument(1, "parallel_for", problem), 2) end
-  local key = fingerprint(fn) or error(bad_argument(2, "parallel_for", not_lua(fn)), 2)
+  if not space then return bad_argument(1, "parallel_for", problem) end
+  local key = fingerprint(fn) or bad_argument(2, "parallel_for", not_lua(fn))
   return run(key, fn, space)
 end
 
@@ -78,12 +75,12 @@ end
 ---@return any future
 function parallel.reduce(range, reduction, fn)
   local space, problem = read_space(range, "reduce")
-  if not space then error(bad_argument(1, "reduce", problem), 2) end
+  if not space then return bad_argument(1, "reduce", problem) end
   if not OF_NOTHING[reduction] then
     local format = "invalid option '%s'; use 'sum', 'product', 'min' or 'max'"
-    error(bad_argument(2, "reduce", format:format(tostring(reduction))), 2)
+    bad_argument(2, "reduce", format:format(tostring(reduction)))
   end
-  local key = fingerprint(fn) or error(bad_argument(3, "reduce", not_lua(fn)), 2)
+  local key = fingerprint(fn) or bad_argument(3, "reduce", not_lua(fn))
   if space.count > 0 then return run(key, fn, space, reduction) end
 
   -- A kernel gives even this result, so that the options and `into` work as for any other range.
@@ -99,11 +96,11 @@ end
 ---@param range? integer|table for its dimensions, `precision` and `device`
 ---@return string
 function parallel.source(fn, range)
-  if not fingerprint(fn) then error(bad_argument(1, "source", not_lua(fn)), 2) end
+  if not fingerprint(fn) then bad_argument(1, "source", not_lua(fn)) end
   local indices = math.min(math.max(debug.getinfo(fn, "u").nparams, 1), 3)
   local space, problem =
     read_space(range or table.move({ 1, 1, 1 }, 1, indices, 1, {}), "parallel_for")
-  if not space then error(bad_argument(2, "source", problem), 2) end
+  if not space then return bad_argument(2, "source", problem) end
   local mode = mode_of(space)
   mode.reduction = compiler.returns_number(fn, mode) and "sum" or nil
   local plan = compiler.plan(fn, mode)

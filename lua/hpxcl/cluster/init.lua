@@ -1,5 +1,5 @@
 -- hpxcl.cluster: the nodes that a launcher has started, as a list.
-local core = require "hpxcl.core"
+local mistakes = require "hpxcl.mistakes"
 local search = require "hpxcl.cluster.search"
 local source = require "hpxcl.cluster.source"
 
@@ -58,10 +58,7 @@ local function find_mistake(options)
   if type(options) ~= "table" then return "table expected, got " .. type(options) end
   for name, value in pairs(options) do
     local option = OPTIONS[name]
-    if not option then
-      local nearest = type(name) == "string" and core.suggest(name, OPTION_NAMES) or "nodes"
-      return ("unknown option '%s'; did you mean '%s'?"):format(name, nearest)
-    end
+    if not option then return mistakes.unknown_option(name, OPTION_NAMES) end
     if not option[2](value) then return ("option '%s' must be %s"):format(name, option[1]) end
   end
 end
@@ -87,7 +84,9 @@ end
 local function cluster(options)
   if options == nil then options = {} end
   local found, wanted = plan(options)
-  if not found then error(("bad argument #1 to 'cluster' (%s)"):format(wanted), 2) end
+  if not found then
+    mistakes.bad_argument(1, "cluster", wanted --[[@as string]])
+  end
   ---@cast wanted integer
   local connection = { key = options.key, encrypt = options.encrypt }
   local nodes = search.run(found, wanted, options.timeout or DEFAULT_TIMEOUT, connection)

@@ -1,6 +1,7 @@
 -- Reads the range of a parallel_for or a reduce.
 
 local core = require "hpxcl.core"
+local mistakes = require "hpxcl.mistakes"
 
 ---The list items are the first index and the count of each dimension.
 ---@class hpxcl.compiler.Space
@@ -31,9 +32,7 @@ local function unknown_key(range, caller)
   for key in pairs(range) do
     if not is_key[key] then
       if math.type(key) == "integer" then return "a range has 1 to 3 dimensions" end
-      local nearest = type(key) == "string" and core.suggest(key, KEYS[caller])
-      local hint = nearest and ("; did you mean '%s'?"):format(nearest) or ""
-      return ("unknown option '%s'%s"):format(tostring(key), hint)
+      return mistakes.unknown_option(key, KEYS[caller])
     end
   end
 end

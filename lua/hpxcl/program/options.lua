@@ -1,5 +1,5 @@
 -- Checks the arguments of hpxcl.program and hpxcl.kernel, and brings them to one form.
-local core = require "hpxcl.core"
+local mistakes = require "hpxcl.mistakes"
 
 local options = {}
 
@@ -22,18 +22,10 @@ local KEYS = {
   kernel = { "source", "file", "binary", "name", table.unpack(SOURCE_KEYS) },
 }
 
---- Raises a caller's mistake at the script's line, as lauxlib would.
 ---@param given hpxcl.ProgramSettings
 ---@param problem string a format for the other arguments
 function options.refuse(given, problem, ...)
-  local level = 2
-  local frame = debug.getinfo(level, "S")
-  while frame and (frame.what == "C" or frame.source:find "lua/hpxcl/") do
-    level = level + 1
-    frame = debug.getinfo(level, "S")
-  end
-  local message = "bad argument #%d to '%s' (%s)"
-  error(message:format(given.argument, given.caller, problem:format(...)), level)
+  mistakes.bad_argument(given.argument, given.caller, problem:format(...))
 end
 
 local refuse = options.refuse
@@ -148,9 +140,7 @@ local function read_table(given, settings, seen)
   local known = KEYS[given.caller]
   for key, value in pairs(settings) do
     if not readers[key] or key == "name" and given.caller ~= "kernel" then
-      local nearest = type(key) == "string" and core.suggest(key, known)
-      local hint = nearest and ("; did you mean '%s'?"):format(nearest) or ""
-      refuse(given, "unknown option '%s'%s", key, hint)
+      refuse(given, "%s", mistakes.unknown_option(key, known))
     end
     seen[key] = true
     readers[key](given, key, value)
