@@ -5,7 +5,7 @@
 #include "base/ranges.h"
 #include "core/device.h"
 
-// Something that a back end keeps for a block, such as a sub-buffer, or the pinning of a host
+// Something that a back end keeps for a block, such as a view of it, or the pinning of a host
 // block. It survives pooling, and is released before the memory is.
 typedef struct hx_attachment {
   struct hx_attachment *next;

@@ -75,6 +75,7 @@ static void destroy_device(hx_device *base) {
   hx_cuda_device *device = hx_cuda_device_of(base);
   if (device->context) {
     hx_lanes_close(&device->native);
+    hx_cuda_unload_retired(device);
     release_context(device);
   }
   free(device);

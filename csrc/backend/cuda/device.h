@@ -12,6 +12,8 @@ typedef struct hx_cuda_device {
   CUmemoryPool pool; // NULL if the device has none
   CUstream chores;   // never waits for an operation
   uint64_t peers;    // a bit for each device that has been let into the pool
+  CUmodule retired[256];
+  size_t retired_count;
 } hx_cuda_device;
 
 static inline hx_cuda_device *hx_cuda_device_of(hx_device *device) {
@@ -23,10 +25,12 @@ static inline CUdeviceptr hx_cuda_address(const hx_access *access) {
 }
 
 // Any thread. Driver calls go between these two, which leave the thread's own context as it was.
+// A thread with none keeps the first device's: CUDA's runtime would choose that one too.
 static inline bool hx_cuda_enter(hx_cuda_device *device) {
   CUcontext current = NULL;
   hx_cu.CtxGetCurrent(&current);
-  return current != device->context && hx_cu.CtxPushCurrent(device->context) == CUDA_SUCCESS;
+  if (current == device->context) return false;
+  return hx_cu.CtxPushCurrent(device->context) == CUDA_SUCCESS && (current || device->id != 0);
 }
 
 static inline void hx_cuda_leave(bool entered) {
@@ -75,6 +79,7 @@ hx_error *hx_cuda_fill(const hx_cuda_work *work, const hx_op *op);
 // kernels.c
 hx_error *hx_cuda_load(hx_build *build);
 void hx_cuda_unload(hx_build *build);
+void hx_cuda_unload_retired(hx_cuda_device *device);
 hx_error *hx_cuda_run_kernel(const hx_cuda_work *work, const hx_op *op);
 
 // graph.c

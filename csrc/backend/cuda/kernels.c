@@ -40,10 +40,18 @@ hx_error *hx_cuda_load(hx_build *build) {
   return hx_cuda_error(device, status, "load the program");
 }
 
-void hx_cuda_unload(hx_build *build) {
-  bool entered = hx_cuda_enter(hx_cuda_device_of(build->device));
-  hx_cu.ModuleUnload(build->native);
+void hx_cuda_unload_retired(hx_cuda_device *device) {
+  bool entered = hx_cuda_enter(device);
+  while (device->retired_count > 0) hx_cu.ModuleUnload(device->retired[--device->retired_count]);
   hx_cuda_leave(entered);
+}
+
+// Unloading waits for every running kernel, so it is put off until there is none.
+void hx_cuda_unload(hx_build *build) {
+  hx_cuda_device *device = hx_cuda_device_of(build->device);
+  device->retired[device->retired_count++] = build->native;
+  if (hx_list_empty(&device->native.busy) || device->retired_count == HX_COUNT(device->retired))
+    hx_cuda_unload_retired(device);
 }
 
 static hx_error *launch_error(const hx_cuda_work *work, const hx_kernel *kernel,

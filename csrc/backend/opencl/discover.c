@@ -73,7 +73,6 @@ static bool add_device(search *found, cl_platform_id platform, cl_device_id id, 
   read_info(id, &base->info);
   device->platform = platform;
   device->id = id;
-  device->alignment = hx_max(1, read_number(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
   device->native.is_cpu = strcmp(type, "cpu") == 0;
   device->has_32_bit_paths = strstr(base->info.vendor, "NVIDIA") != NULL;
   base->shares_host = device->native.is_cpu && works_in_place(platform);

@@ -7,22 +7,11 @@ static bool has_memory(const hx_arg *arg) {
   return arg->kind == HX_ARG_MEMORY && arg->access->size > 0;
 }
 
-// A sub-buffer must be aligned, and one kernel may not use it beside its parent or an overlapping
-// one.
-static bool needs_shifting(const hx_cl_device *device, const hx_op *op) {
-  if (device->native.base.shares_host) return false;
-  const hx_arg *args = op->launch.args;
-  size_t count = op->launch.kernel->param_count;
-  for (size_t i = 0; i < count; i++) {
-    if (!has_memory(&args[i]) || args[i].access->offset == 0) continue;
-    const hx_access *access = args[i].access;
-    if (access->offset % device->alignment != 0) return true;
-    for (size_t j = 0; j < count; j++) {
-      const hx_access *other = j != i && has_memory(&args[j]) ? args[j].access : NULL;
-      if (other && other->block == access->block && ((access->mode | other->mode) & HX_WRITE))
-        return true;
-    }
-  }
+// Sub-buffers are no way to pass a view: they must be aligned, nothing may use their parent
+// meanwhile, and NVIDIA's driver can crash in releasing them.
+static bool needs_shifting(const hx_op *op) {
+  for (size_t i = 0; i < op->access_count && !op->device->shares_host; i++)
+    if (op->accesses[i].offset > 0) return true;
   return false;
 }
 
@@ -117,7 +106,7 @@ static hx_error *check_local_memory(const hx_op *op) {
 hx_error *hx_cl_launch(hx_cl_work *work, const hx_op *op) {
   const hx_kernel *signature = op->launch.kernel;
   cl_kernel kernel = ((hx_cl_kernel *)signature->native)->plain;
-  bool shifted = needs_shifting(work->device, op);
+  bool shifted = needs_shifting(op);
   hx_error *error = check_local_memory(op);
   if (!error && shifted) error = hx_cl_shifted_kernel(signature, &kernel);
   if (!error) error = set_arguments(work, op, kernel, shifted);

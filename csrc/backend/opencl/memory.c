@@ -97,12 +97,8 @@ static view *take_view(hx_cl_device *device, const hx_access *access) {
 
 static hx_error *make_view(hx_cl_device *device, const hx_access *access, view **made) {
   cl_int status;
-  cl_buffer_region region = {access->offset, access->size};
-  cl_mem memory = device->native.base.shares_host
-                      ? clCreateBuffer(device->context, CL_MEM_USE_HOST_PTR, access->size,
-                                       hx_cl_address(access), &status)
-                      : clCreateSubBuffer(access->block->memory, 0, CL_BUFFER_CREATE_TYPE_REGION,
-                                          &region, &status);
+  cl_mem memory = clCreateBuffer(device->context, CL_MEM_USE_HOST_PTR, access->size,
+                                 hx_cl_address(access), &status);
   if (!memory) return allocation_error(device, access->size, status);
   if (!(*made = malloc(sizeof **made))) {
     clReleaseMemObject(memory);

@@ -11,7 +11,6 @@ typedef struct hx_cl_device {
   cl_device_id id;
   cl_context context;
   cl_command_queue chores; // never waits for an operation
-  size_t alignment;        // of a sub-buffer's origin, in bytes
   // NVIDIA's driver silently cuts fills, global offsets and get_global_size to 32 bits.
   bool has_32_bit_paths;
 } hx_cl_device;
@@ -49,7 +48,7 @@ void hx_cl_deallocate(hx_block *block);
 // For a device that shares host memory: where an access begins.
 char *hx_cl_address(const hx_access *access);
 // A buffer that begins where `access` does. It lasts for the next HX_MAX_PARAMS - 1 calls. Unless
-// the device shares host memory, the offset must be aligned.
+// the device shares host memory, the offset must be zero.
 hx_error *hx_cl_view(hx_cl_device *device, const hx_access *access, cl_mem *view);
 
 // copy.c

@@ -63,9 +63,12 @@ static bool cut_star(char *type) {
 
 // A pointer to rows, `float (*)[4]`, takes the rows' elements.
 static void cut_bounds(char *type) {
-  char *end = type + strcspn(type, "[");
+  char *end = strchr(type, '[');
+  if (!end) return;
   while (end > type && end[-1] == ' ') end--;
   *end = '\0';
+  const char *element = strrchr(type, ' '); // NVIDIA names the address space before it
+  if (element && strncmp(type, "__", 2) == 0) memmove(type, element + 1, (size_t)(end - element));
 }
 
 // False without memory.

@@ -79,7 +79,8 @@ static void write_probe(const hx_param *param, size_t number, hx_writer *probe) 
     for (int side = 0; side < 3; side++)
       hx_write_format(probe, "%s(int)(HPXCL_DESCRIBE(%s) >> %d & %d) + 1", side ? ", " : "",
                       param->type_name, (part * 3 + side) * SIDE_BITS, (1 << SIDE_BITS) - 1);
-    hx_write_format(probe, "))) void hpxcl_probe_%zu_%d(void) {}\n", number, part);
+    // Without a parameter, NVIDIA's compiler fails.
+    hx_write_format(probe, "))) void hpxcl_probe_%zu_%d(int hpxcl_unused) {}\n", number, part);
   }
 }
 

@@ -49,7 +49,7 @@ local sheet = require("spec.programs.subset.sheet").new [[
   typedef union { float real; uint bits; } pun;
   enum colour { RED, GREEN = 5, BLUE };
 
-  constant float weights[] = {0.25f, 0.5f, -0x1p100f};
+  constant float weights[] = {0.25f, 0.5f, -INFINITY};
   __constant int const SIDE = 3;
   __constant char word[] = "kernel // local";
   __constant pair pairs[2] = {{1, 2}, {3, 4}};
@@ -80,7 +80,7 @@ for _, case in ipairs {
   { "pair p = {.a = 2, .b = one}; p.a + p.b", 3.0 }, { "pair p; p = (pair){one, 2.5}; p.b", 2.5 },
   { "float list[] = {one, 2.5}; list[0] + list[1]", 3.5 }, { "enum colour c = BLUE; c + one", 7 },
   { "int n = 1; if (one) goto end; int skipped = 5; n = skipped; end:; n", 1 },
-  { "weights[one] + second(weights)", 1.0 }, { "weights[2 * one]", -2 ^ 100 },
+  { "weights[one] + second(weights)", 1.0 }, { "weights[2 * one]", -math.huge },
   { "SIDE * pairs[one].a", 9 }, { "word[7 * one] + sizeof word", ("/"):byte() + 16 },
   { "__constant float *p = weights + one; *p", 0.5 },
   { "next_id(4)", 4 },

@@ -26,14 +26,6 @@ __forceinline__ ulong along(uint axis, const ulong (&v)[3], ulong beyond) {
 }
 #define HX_ALONG(axis, v, beyond) __hx::along(axis, v.x, v.y, v.z, beyond)
 
-// The same number. Kernels mostly cut an id to an int, and index with that; if the compiler sees
-// where it came from, it shifts all 64 bits about instead.
-__forceinline__ ulong in_halves(ulong number) {
-  uint low, high;
-  asm("mov.b64 {%0, %1}, %2;" : "=r"(low), "=r"(high) : "l"(number));
-  return ulong(high) << 32 | low;
-}
-
 // A scratch argument arrives as its offset in dynamic shared memory.
 extern __shared__ __align__(128) char scratch_memory[];
 template <class T> __forceinline__ T *scratch(T *offset) {
@@ -60,8 +52,8 @@ __forceinline__ size_t get_num_groups(__hx::range r, uint axis) {
   return __hx::along(axis, r.groups, 1);
 }
 __forceinline__ size_t get_global_id(__hx::range r, uint axis) {
-  return __hx::in_halves(__hx::along(axis, r.first_item, 0) + get_local_id(axis) +
-                         HX_ALONG(axis, blockIdx, 0u) * get_local_size(axis));
+  return __hx::along(axis, r.first_item, 0) + get_local_id(axis) +
+         HX_ALONG(axis, blockIdx, 0u) * get_local_size(axis);
 }
 __forceinline__ size_t get_global_offset(__hx::range r, uint axis) {
   return __hx::along(axis, r.offset, 0);
@@ -106,9 +98,9 @@ template <class T> void prefetch(const T *, size_t) {}
 namespace __hx {
 
 __forceinline__ bool is_surplus(range r) {
-  return __builtin_expect(r.ragged, false) && (opencl::get_global_id(r, 0) >= r.end_item[0] ||
-                                               opencl::get_global_id(r, 1) >= r.end_item[1] ||
-                                               opencl::get_global_id(r, 2) >= r.end_item[2]);
+  return r.ragged && (opencl::get_global_id(r, 0) >= r.end_item[0] ||
+                      opencl::get_global_id(r, 1) >= r.end_item[1] ||
+                      opencl::get_global_id(r, 2) >= r.end_item[2]);
 }
 
 // CUDA's atomics know `long long` but not `long`, and most know only its unsigned form.
