@@ -56,9 +56,11 @@ static hx_error *copy_in_stages(const job *job, hx_box_side to, hx_box_side from
   hx_device *to_place = to.span.buffer->block->device;
   hx_device *from_place = hx_span_source(from.span, to_place);
   bool travels = to_place != from_place && !to_place->runtime->recording;
+  // To hold one while waiting for the other would deadlock with another script's opposite send.
+  bool both_published = to.span.buffer->block->published && from.span.buffer->block->published;
   hx_buffer *outgoing = NULL, *incoming = NULL;
   hx_error *error = NULL;
-  if (overlap(to.span, from.span) || (travels && from.row_pitch))
+  if (overlap(to.span, from.span) || (travels && (from.row_pitch || both_published)))
     error = new_temporary(job, from_place, &outgoing);
   if (!error && travels && to.row_pitch) error = new_temporary(job, to_place, &incoming);
 

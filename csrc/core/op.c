@@ -72,6 +72,8 @@ static void inherit(hx_op *op, hx_error *error) {
 static bool device_can_wait(const hx_op *op, const hx_future *future, const hx_block *through) {
   const hx_op *from = (const hx_op *)future;
   if (!future->is_op || from->kind == HX_OP_OWNED || op->kind == HX_OP_OWNED) return false;
+  // Other scripts queue behind it there, and theirs may be what that other node waits for.
+  if (op->is_public && (op->crosses || from->crosses)) return false;
   if (through && through->device->backend->is_remote) return true;
   if (from->device != op->device) return false;
   // A back end may stage a host block at any time, so that has to be ready beforehand.
@@ -95,6 +97,7 @@ void hx_op_add_edge(hx_op *op, hx_future *from, hx_edge_kind kind, const hx_bloc
     return;
   }
   bool native = device_can_wait(op, from, through);
+  if (native) op->crosses |= ((hx_op *)from)->crosses;
   size_t seen = from->is_op ? ((hx_op *)from)->seen_edge : SIZE_MAX;
   if (seen < op->edge_count && op->edges[seen].from == from) {
     op->edges[seen].native &= native;
@@ -155,7 +158,16 @@ static void enter(hx_op *op) {
   if (op->holds == 0) make_due(op);
 }
 
+static void note_remote_blocks(hx_op *op) {
+  for (hx_access *access = op->accesses; access < op->accesses + op->access_count; access++) {
+    const hx_device *home = access->block->device;
+    op->is_public |= access->block->published;
+    op->crosses |= home != op->device && home->backend->is_remote;
+  }
+}
+
 void hx_op_issue(hx_op *op, const hx_options *options) {
+  if (op->device && op->device->backend->is_remote) note_remote_blocks(op);
   hx_accesses_enter(op);
   if (options) {
     for (size_t i = 0; i < options->after_count; i++)

@@ -130,6 +130,8 @@ typedef struct hx_op {
   bool started, done;
   bool is_part;   // see hx_op_issue_part
   bool inherited; // `failure` is a predecessor's
+  bool is_public; // it uses a published block on a node
+  bool crosses;   // on its node it may wait for another node: a send, or what follows one there
   bool unordered; // an edge is missing for want of memory, so it fails
   hx_error *failure;
   size_t holds, unfinished; // edges that are holding; edges whose `from` has not finished

@@ -36,6 +36,9 @@ static use *use_of(hx_recording *recording, hx_buffer *buffer) {
   size_t at = buffer->recorded_use;
   if (at < recording->use_count && recording->uses[at].buffer == buffer)
     return &recording->uses[at];
+  // A node's clients record at the same time, so the note may be another recording's.
+  for (at = 0; buffer->pins > 0 && at < recording->use_count; at++)
+    if (recording->uses[at].buffer == buffer) return &recording->uses[buffer->recorded_use = at];
   use *uses = grow(recording->uses, recording->use_count, &recording->use_capacity, sizeof *uses);
   if (!uses) return NULL;
   recording->uses = uses;

@@ -133,6 +133,55 @@ describe("a send between nodes", function()
     end)
   end)
 
+  describe("that other scripts' sends cross", function()
+    local servers
+    before_each(function()
+      servers = { support.start(), support.start() }
+      for i, server in ipairs(servers) do
+        local shared = support.connect(server):device():buffer("i32", 1 << 16)
+        shared:fill(i)
+        shared:publish "shared"
+      end
+    end)
+
+    -- To the nodes, each connection is a script of its own.
+    local function open(i) return support.connect(servers[i]):open "shared" end
+
+    local function via_copies(from, to)
+      local outgoing, incoming = from.device:buffer("i32", from), to.device:buffer("i32", #to)
+      outgoing:send(incoming)
+      return incoming:send(to)
+    end
+
+    local function directly(from, to) return from:send(to) end
+
+    for way, send in pairs { directly = directly, ["through private copies"] = via_copies } do
+      it("cannot deadlock on published buffers, " .. way, function()
+        local a1, b1, a2, b2 = open(1), open(2), open(1), open(2)
+        for _ = 1, 20 do
+          -- Each node then takes the two scripts' requests in an order of its own.
+          servers[1]:freeze()
+          servers[2]:freeze()
+          local sends = { send(a1, b1), send(b2, a2) }
+          hpxcl.timer(0.005):await()
+          servers[1]:thaw()
+          servers[2]:thaw()
+          hpxcl.all(sends):await(20)
+        end
+        for _, value in ipairs { a1[1], b2[#b2] } do
+          assert.is_true(value == 1 or value == 2)
+        end
+      end)
+    end
+
+    it("cannot deadlock between two handles of one buffer", function()
+      local first, second = open(1), open(1)
+      first:sub(1, 1):fill(9):await()
+      first:sub(1, -2):send(second:sub(2)):await(20)
+      assert.same({ 9, 9, 1 }, second:sub(1, 3):totable())
+    end)
+  end)
+
   it("works between two connections to one node", function()
     local one, server = support.device()
     local target = support.connect(server):device():buffer("u8", 2 * MiB)
