@@ -1,4 +1,5 @@
 local hpxcl = require "hpxcl"
+local process = require "spec.support.process"
 local support = require "spec.network.support"
 
 local TWICE = "__kernel void twice(__global int *x) { x[get_global_id(0)] *= 2; }"
@@ -128,6 +129,39 @@ describe("publishing", function()
       support.finish(script)
     end
     assert.equal(900, count[1])
+  end)
+
+  describe("lets no other script read as good what was to be written", function()
+    local shared, theirs, scratch
+    before_each(function()
+      shared, scratch = dev:buffer("i32", 2), dev:buffer("i32", 2)
+      shared:publish "shared"
+      theirs = support.connect(server):open "shared"
+    end)
+
+    it("after a failure that the node has answered already", function()
+      local function overrun()
+        return hpxcl.parallel_for(1, function(i) scratch[i * i + 2] = 1 end)
+      end
+      support.all_fail("out_of_range", { overrun() })
+      scratch:fill(0):await()
+      local failed = overrun()
+      process.sleep(0.3) -- the answer waits unread
+      support.all_fail("out_of_range", { shared:fill(5, { after = failed }), failed })
+      support.raises("out_of_range", theirs.totable, theirs)
+    end)
+
+    it("from an input whose failure only the script knows of", function()
+      local gate, _, reject = hpxcl.promise()
+      local spoilt = scratch:fill(1, { after = gate })
+      reject "no input"
+      assert.error_matches(function() spoilt:await() end, "no input")
+      shared:fill(7)
+      local sent = scratch:send(shared)
+      assert.error_matches(function() sent:await() end, "no input")
+      assert.error_matches(function() shared:totable() end, "no input")
+      assert.same({ 7, 7 }, theirs:totable())
+    end)
   end)
 
   describe("a variable's `changed`", function()
