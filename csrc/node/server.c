@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -116,8 +117,9 @@ static hx_error *start_listening(hx_server *server, const hx_server_settings *se
 hx_error *hx_server_open(hx_runtime *runtime, const hx_server_settings *settings,
                          hx_server **result) {
   hx_server *server;
-  hx_error *error = hx_server_new(runtime, &server);
-  if (error) return error;
+  hx_device *best;
+  hx_error *error = hx_local_device(runtime, NULL, &best);
+  if (error || (error = hx_server_new(runtime, &server))) return error;
   if ((error = start_listening(server, settings))) {
     hx_server_release(server);
     return error;
@@ -209,7 +211,16 @@ static hx_error *device_loss(const hx_server *server) {
   return NULL;
 }
 
+// The usual 1,024 would do for about a hundred clients that move bulk data.
+static void raise_descriptor_limit(void) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 hx_error *hx_server_run(hx_server *server, bool (*ready)(void *context), void *context) {
+  raise_descriptor_limit();
   signal_watch signals = {.runtime = server->runtime};
   watch_signals(&signals);
   hx_error *loss = NULL;

@@ -150,8 +150,7 @@ static void read_options(hx_request *request) {
   hx_reader *fields = request->fields;
   if (hx_read_nil(fields)) return;
   hx_read_tuple(fields, 3);
-  session->after.size = 0;
-  session->after.failed = false;
+  hx_writer_recycle(&session->after);
   for (size_t count = hx_read_array(fields, HX_MAX_AFTER); count > 0 && !fields->failed; count--) {
     hx_future *future = future_of(session, hx_read_at_most(fields, HX_MAX_ID));
     if (future) hx_write_raw(&session->after, &future, sizeof(hx_future *));

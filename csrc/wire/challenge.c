@@ -22,19 +22,29 @@ void hx_write_greeting(hx_writer *writer, hx_challenge *challenge, hx_role role)
   hx_write_bytes(writer, nonce_of(challenge, role), HX_KEY_SIZE);
 }
 
+static uint64_t read_version(hx_reader *reader) {
+  char magic[sizeof MAGIC];
+  hx_read_array(reader, UCHAR_MAX);
+  hx_read_text(reader, magic, sizeof magic);
+  if (strcmp(magic, MAGIC) != 0) reader->failed = true;
+  return hx_read_uint(reader);
+}
+
+bool hx_is_greeting(hx_bytes text) {
+  hx_reader reader = {text.data, text.size, false};
+  read_version(&reader);
+  return !reader.failed;
+}
+
 hx_error *hx_read_greeting(hx_bytes text, hx_challenge *challenge, hx_role role) {
   hx_reader reader = {text.data, text.size, false};
-  char magic[sizeof MAGIC];
-  hx_read_array(&reader, UCHAR_MAX);
-  hx_read_text(&reader, magic, sizeof magic);
-  uint64_t version = hx_read_uint(&reader);
-  bool is_ours = !reader.failed && strcmp(magic, MAGIC) == 0;
-  if (is_ours && version != HX_PROTOCOL_VERSION)
+  uint64_t version = read_version(&reader);
+  if (!reader.failed && version != HX_PROTOCOL_VERSION)
     return hx_error_new(HX_E_PROTOCOL,
                         "the %s speaks protocol version %" PRIu64 ", and this end version %d",
                         role_names[role], version, HX_PROTOCOL_VERSION);
   hx_bytes nonce = hx_read_bytes(&reader);
-  if (!is_ours || nonce.size != HX_KEY_SIZE)
+  if (nonce.size != HX_KEY_SIZE)
     return hx_error_new(HX_E_PROTOCOL, "it is not an hpxcl %s", role_names[role]);
   memcpy(nonce_of(challenge, role), nonce.data, HX_KEY_SIZE);
   return NULL;

@@ -12,6 +12,8 @@ typedef enum { HX_CLIENT, HX_NODE } hx_role;
 
 // Draws that end's nonce, and writes the first message of a connection.
 void hx_write_greeting(hx_writer *writer, hx_challenge *challenge, hx_role role);
+// Whether the text begins as a greeting of any version does.
+bool hx_is_greeting(hx_bytes text);
 // Takes the nonce from the greeting of that end. Fails on another version or another protocol.
 hx_error *hx_read_greeting(hx_bytes text, hx_challenge *challenge, hx_role role);
 

@@ -86,7 +86,7 @@ static bool send_batch(hx_channel *channel, size_t chunk_size, uint64_t now) {
   hx_list_remove(&channel->unsent);
   channel->sent_at = now;
   zmq_msg_t frame;
-  if (channel->routed && atomic_load(channel->queued) > MAX_QUEUED) {
+  if (channel->routed && !channel->parting && atomic_load(channel->queued) > MAX_QUEUED) {
     break_channel(channel, HX_CLOGGED);
   } else if (!seal(channel, chunk_size, &frame)) {
     break_channel(channel, HX_STARVED);
@@ -97,11 +97,7 @@ static bool send_batch(hx_channel *channel, size_t chunk_size, uint64_t now) {
   } else if (!hx_socket_send(socket, &frame, chunk_size > 0)) {
     break_channel(channel, HX_UNREACHABLE);
   }
-  channel->batch.size = 0;
-  if (channel->batch.capacity > HX_MIB) {
-    free(channel->batch.data);
-    channel->batch = (hx_writer){0};
-  }
+  hx_writer_recycle(&channel->batch);
   return !channel->fault;
 }
 
@@ -297,9 +293,14 @@ void hx_channels_review(hx_transport *transport) {
   break_silent(transport);
   for (hx_list *link; (link = hx_list_shift(&transport->broken));) {
     hx_channel *channel = HX_CONTAINER(link, hx_channel, tended);
+    hx_error *error = explain(channel);
+    // A ROUTER cannot hang up, so a client that is not told would wait for ever.
+    channel->fault = HX_SOUND;
+    channel->parting = true;
+    hx_writer_recycle(&channel->batch);
     uv_mutex_unlock(&transport->lock);
     transport->runtime->events++;
-    channel->fail(channel, explain(channel));
+    channel->fail(channel, error);
     uv_mutex_lock(&transport->lock);
   }
   atomic_store(&transport->needs_review, false);

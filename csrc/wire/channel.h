@@ -30,6 +30,7 @@ typedef struct hx_channel {
   uint64_t pulse, patience; // nanoseconds; see hx_channel_tend
   atomic_size_t *queued;    // bytes that ZeroMQ holds, and 1 while the channel is open
   enum { HX_SOUND, HX_UNREACHABLE, HX_SILENT, HX_CLOGGED, HX_STARVED } fault;
+  bool parting;           // inside `fail`, which may send last words whatever the fault was
   hx_list unsent, tended; // `tended` also links it in the transport's `broken`
 } hx_channel;
 

@@ -14,7 +14,7 @@ const struct addrinfo hx_endpoint_hints = {.ai_socktype = SOCK_STREAM};
 
 static const char *parse_path(const char *path, hx_endpoint *endpoint) {
   size_t size = strlen(path);
-  if (size == 0 || strchr(path, '#')) return "it needs a path, without '#'";
+  if (size == 0 || strpbrk(path, "#*")) return "it needs a path, without '#' or '*'";
   if (size >= sizeof((struct sockaddr_un *)NULL)->sun_path) return "the path is too long";
   endpoint->is_ipc = true;
   memcpy(endpoint->host, path, size + 1);

@@ -55,10 +55,7 @@ hx_writer *hx_link_begin(hx_link *link, hx_message_type type, uint64_t id) {
 
 void hx_link_send(hx_link *link, hx_urgency urgency) {
   if (link->channel_count > 0) hx_channel_send(link->channels[0], &link->message, urgency);
-  if (link->message.capacity > HX_MIB) {
-    free(link->message.data);
-    link->message = (hx_writer){0};
-  }
+  hx_writer_recycle(&link->message);
 }
 
 static void handle(hx_link *link, hx_message *message) {

@@ -16,6 +16,9 @@
 #include "wire/dial.h"
 
 enum { MAX_STRANGERS = 4096, BACKLOG = 1024, PROBE_NANOSECONDS = 200 * 1000 * 1000 };
+// A script that serves answers ZAP only when it waits, and a handshake cut short looks like a
+// refusal.
+enum { HANDSHAKE_MS = 300 * 1000 };
 enum { ZAP_REQUEST_ID = 1, ZAP_CLIENT_KEY = 6, ZAP_FRAMES = 7 };
 
 typedef struct peer {
@@ -55,9 +58,14 @@ static void fail_peer(hx_channel *channel, hx_error *error) {
   dismiss(channel);
 }
 
-static void forget(peer *self) {
+static void lose(peer *self) {
+  self->descriptor = -1;
   if (self->stage != DISMISSED)
     fail_peer(&self->channel, hx_error_new(HX_E_DISCONNECTED, "the connection ended"));
+}
+
+static void forget(peer *self) {
+  lose(self);
   set_stranger(self, false);
   hx_tree_remove(&self->listener->peers, &self->key);
   free(self);
@@ -79,6 +87,11 @@ static void refuse(peer *self, hx_error *error) {
 
 // The answer goes also to a client of another version, which learns ours from it.
 static hx_error *answer_greeting(peer *self, hx_bytes text) {
+  // ZeroMQ reconnects by itself, and goes on with what a busy script has still to send.
+  if (!hx_is_greeting(text))
+    return hx_error_new(HX_E_DISCONNECTED,
+                        "the connection did not begin with a greeting; an earlier one has broken, "
+                        "or the node has restarted");
   hx_writer message = {0};
   hx_write_greeting(&message, &self->challenge, HX_NODE);
   send_and_free(self, &message);
@@ -135,7 +148,7 @@ static void describe_connection(int descriptor, char address[HX_ADDRESS_SIZE]) {
 static peer *meet(hx_listener *listener, hx_parcel *parcel, uint32_t id) {
   // An earlier connection may have had this descriptor, and its end must not be taken for ours.
   while (!hx_socket_drain(listener->socket->monitor)) continue;
-  if (listener->stranger_count >= MAX_STRANGERS)
+  while (listener->stranger_count >= MAX_STRANGERS)
     forget(HX_CONTAINER(listener->strangers.next, peer, stranger));
   peer *self = calloc(1, sizeof *self);
   hx_error *error = self ? hx_channel_open(&self->channel, listener->socket) : hx_out_of_memory();
@@ -176,12 +189,12 @@ static void receive(hx_socket *socket, hx_parcel *parcel) {
   if (error) refuse(self, error);
 }
 
+// The peer stays a stranger, because its last messages may come after this event.
 static void on_disconnected(hx_listener *listener, int descriptor) {
   listener->connections--;
-  for (hx_interval *key = hx_tree_first(&listener->peers, 0, UINT64_MAX), *next; key; key = next) {
-    next = hx_tree_next(key, 0, UINT64_MAX);
+  HX_EACH_ID (key, &listener->peers) {
     peer *self = HX_CONTAINER(key, peer, key);
-    if (self->descriptor == descriptor) forget(self);
+    if (self->descriptor == descriptor) lose(self);
   }
 }
 
@@ -264,6 +277,7 @@ static bool bind_socket(hx_listener *listener, const hx_endpoint *address) {
                ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH;
   if (!(hx_socket_set(socket, ZMQ_ROUTER_MANDATORY, 1) &&
         hx_socket_set(socket, ZMQ_BACKLOG, BACKLOG) &&
+        hx_socket_set(socket, ZMQ_HANDSHAKE_IVL, HANDSHAKE_MS) &&
         hx_socket_set(socket, ZMQ_IPV6, hx_endpoint_is_ipv6(address)) &&
         hx_socket_set_heartbeat(socket, listener->timeout) && hx_socket_monitor(socket, events) &&
         (!listener->zap || encrypt(listener)) && (!address->is_ipc || claim_path(address->host)) &&

@@ -1,6 +1,7 @@
 #include "wire/protocol.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_ERROR_TEXT = 1 << 20 };
@@ -8,9 +9,16 @@ enum { MAX_ERROR_TEXT = 1 << 20 };
 #define MESSAGE_LENGTH(name, number, fields) [number] = 1 + fields,
 static const unsigned char message_lengths[HX_M_LIMIT] = {HX_MESSAGES(MESSAGE_LENGTH)};
 
-void hx_write_message(hx_writer *writer, hx_message_type type) {
+void hx_writer_recycle(hx_writer *writer) {
   writer->size = 0;
   writer->failed = false;
+  if (writer->capacity <= HX_MIB) return;
+  free(writer->data);
+  *writer = (hx_writer){0};
+}
+
+void hx_write_message(hx_writer *writer, hx_message_type type) {
+  hx_writer_recycle(writer);
   hx_write_array(writer, message_lengths[type]);
   hx_write_uint(writer, type);
 }

@@ -68,6 +68,8 @@ enum {
   HX_BOX_FIELDS = 7
 };
 
+// Empties the writer, which keeps its memory unless that is a lot.
+void hx_writer_recycle(hx_writer *writer);
 // Empties the writer and starts a message in it.
 void hx_write_message(hx_writer *writer, hx_message_type type);
 // Fails the reader unless a known message with the right number of fields begins here.

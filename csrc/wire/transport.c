@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "wire/channel.h"
 
@@ -95,12 +97,30 @@ static void arm_transport(hx_poller *poller) {
   uv_mutex_unlock(&transport->lock);
 }
 
+static bool can_open_descriptors(unsigned count) {
+  if (count == 0) return true;
+  int descriptor = eventfd(0, EFD_CLOEXEC);
+  if (descriptor < 0) return false;
+  bool enough = can_open_descriptors(count - 1);
+  close(descriptor);
+  return enough;
+}
+
+// The first socket starts ZeroMQ's threads. Each takes two descriptors, or aborts the process.
+static void *start_context(unsigned threads) {
+  void *context = can_open_descriptors(2 * (threads + 2)) ? zmq_ctx_new() : NULL;
+  if (!context) return NULL;
+  zmq_ctx_set(context, ZMQ_IO_THREADS, (int)threads);
+  zmq_ctx_set(context, ZMQ_MAX_SOCKETS, MAX_SOCKETS);
+  zmq_close(zmq_socket(context, ZMQ_PAIR));
+  return context;
+}
+
 hx_error *hx_transport_open(hx_transport *transport, hx_runtime *runtime) {
-  *transport = (hx_transport){.runtime = runtime, .context = zmq_ctx_new()};
+  unsigned threads = hx_min(uv_available_parallelism(), HX_MAX_CHANNELS);
+  *transport =
+      (hx_transport){.runtime = runtime, .context = start_context(threads), .threads = threads};
   if (!transport->context) return zmq_failure("start ZeroMQ");
-  transport->threads = hx_min(uv_available_parallelism(), HX_MAX_CHANNELS);
-  zmq_ctx_set(transport->context, ZMQ_IO_THREADS, (int)transport->threads);
-  zmq_ctx_set(transport->context, ZMQ_MAX_SOCKETS, MAX_SOCKETS);
   hx_list_init(&transport->sockets);
   hx_error *error = hx_courier_start(transport);
   if (error) {

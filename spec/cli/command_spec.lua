@@ -83,7 +83,8 @@ describe("the hpxcl command", function()
     ["unexpected argument '--json'"] = { "doctor", "--", "--json" },
     ["missing ENDPOINT"] = { "status" },
     ["'http://localhost' is not an endpoint"] = { "status", "http://localhost" },
-    ["nowhere"] = { "serve", "--bind", "nowhere" },
+    ["invalid endpoint 'udp://127.0.0.1'"] = { "serve", "--bind", "udp://127.0.0.1" },
+    ["invalid endpoint 'ipc://*'"] = { "serve", "--bind", "ipc://*" },
   } do
     it("exits with status 2 for: " .. message, function() check_fails(2, message, words) end)
   end

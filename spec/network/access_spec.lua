@@ -62,6 +62,20 @@ describe("access to a node", function()
     assert.is_nil(lfs.attributes(key))
   end)
 
+  it("raises, and does not abort, in a script that runs out of descriptors", function()
+    local source = [[
+      hpxcl.timer(0):await()
+      local files = {}
+      for file in function() return io.open "/dev/null" end do files[#files + 1] = file end
+      repeat
+        table.remove(files):close()
+        local connected, err = pcall(hpxcl.connect, arg[1], { timeout = 1 })
+        assert(connected or err.code == "io" or err.code == "timeout", err)
+      until connected]]
+    local options = { prefix = { "prlimit", "--nofile=100" } }
+    support.finish(support.script(source, { support.start().endpoint }, options))
+  end)
+
   describe("by a key file", function()
     it("that the first node makes in the configuration folder, for its owner alone", function()
       local home = process.temp_dir()
@@ -145,6 +159,7 @@ describe("a node is reached", function()
     assert.equal("tcp://localhost:" .. server.port, server.endpoint)
     local cluster = support.own(hpxcl.cluster { nodes = folder })
     assert.equal(server.endpoint, cluster[1].endpoint)
+    cluster:close()
     check_reached(server.endpoint)
   end)
 end)

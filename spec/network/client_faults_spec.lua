@@ -65,13 +65,14 @@ describe("a client", function()
       [[local b = hpxcl.connect(arg[1], { timeout = 1 }):device():buffer("i32", { 5 })
         print(b[1])
         signal_self "STOP"
-        print(select(2, pcall(b.totable, b)).code)]],
+        local _, err = pcall(function() b:read():await(60) end)
+        print(err.code, err:match "silent for 1 second")]],
       { server.endpoint }
     )
     script:wait_for "5\n"
     support.await_use(connection, 0)
     script:signal "CONT"
-    assert.equal("5\ndisconnected\n", support.finish(script))
+    assert.equal("5\ndisconnected\tsilent for 1 second\n", support.finish(script))
   end)
 
   it("that is busy for three times the timeout keeps its connection and its transfers", function()

@@ -107,10 +107,20 @@ describe("a node", function()
     support.check_serves(new_device)
   end)
 
+  it("restarted while the script is busy is not mistaken for the old one", function()
+    local dev, first = support.device { timeout = 2 }
+    local b = dev:buffer("i32", { 1 })
+    assert.equal(1, b[1])
+    first:kill()
+    -- ZeroMQ reconnects meanwhile, and brings the new node a sign of life.
+    support.start({ bind = first.endpoint }):wait_for "refused: [^\n]*restarted"
+    support.raises("disconnected", b.totable, b)
+  end)
+
   it("that has gone cannot be connected to", function()
     local server = support.start()
     server:stop()
-    local err = support.raises("unavailable", hpxcl.connect, server.endpoint, SHORT)
+    local err = support.raises("timeout", hpxcl.connect, server.endpoint, SHORT)
     assert.truthy(err:find(server.endpoint, 1, true))
   end)
 
