@@ -43,7 +43,7 @@ describe("bench/run #slow #nosanitize", function()
         end]]
       local options = { env = { LUA_INIT_5_4 = sabotage:format(case[1]) } }
       local result, rows = bench(options, "--patience", "3", "growth/views", "growth/tasks")
-      assert.equal(1, result.status)
+      assert.same({ 1, "" }, { result.status, result.stderr })
       assert.matches(case[2], rows[1].figures.hpxcl.failed)
       assert.same({}, rows[1].targets)
       assert.is_number(rows[2].targets[1].ratio)

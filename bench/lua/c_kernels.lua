@@ -9,7 +9,8 @@ local buffer, kernel, pipelined, probing =
 
 local work = {}
 
-local function blocks(n) return { n, block = { setup.BLOCK } } end
+-- A script would not spell out a single block.
+local function blocks(n) return n > setup.BLOCK and { n, block = { setup.BLOCK } } or n end
 
 local function saxpy_launch(n)
   return kernel "saxpy", blocks(n), setup.SAXPY_FACTOR, buffer(X, n), buffer(Y, n)
