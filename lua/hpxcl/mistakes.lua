@@ -7,6 +7,7 @@ local mistakes = {}
 ---@param position integer
 ---@param name string of the public function
 ---@param problem string?
+---@return any never
 function mistakes.bad_argument(position, name, problem)
   error(("%sbad argument #%d to '%s' (%s)"):format(core.where(), position, name, problem), 0)
 end

@@ -14,7 +14,7 @@ local function find_command(name)
     if name == known then return (require("hpxcl.cli." .. name)) end
   end
   if name:find "^%-" then arguments.unknown("option", name, { "--help", "--version" }) end
-  return arguments.unknown("command", name, COMMANDS)
+  return arguments.unknown("command", name, COMMANDS) --[[@as any]]
 end
 
 local function overview()
@@ -55,6 +55,7 @@ end
 function cli.main(words)
   local finished, result = pcall(run, table.move(words, 1, #words, 1, {}))
   if finished then return result or 0 end
+  ---@cast result any
   if arguments.is_misuse(result) then
     io.stderr:write("hpxcl: ", result.message, "\nTry 'hpxcl --help'.\n")
     return MISUSED

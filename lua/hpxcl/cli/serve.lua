@@ -17,7 +17,7 @@ local function run(options)
   if not started and type(result) == "string" then arguments.misuse("%s", text.problem(result)) end
   if not started then error(result) end
 
-  local server <close> = result
+  local server <close> = result --[[@as hpxcl.Server]]
   local entry <close> = options.register and register.entry(options.register, server.endpoint)
   -- Nobody learns of the node before it is ready to handle SIGTERM.
   server:run(function()

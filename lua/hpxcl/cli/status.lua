@@ -10,7 +10,7 @@ local function client_row(client)
   return { client.address, client.objects, client.pending, text.size(client.bytes) }
 end
 
-local function published_row(object) return { object.name, object.kind, text.size(object.bytes) } end
+local function published_row(item) return { item.name, item.kind, text.size(item.bytes) } end
 
 local function duration(seconds)
   local whole = math.floor(seconds)

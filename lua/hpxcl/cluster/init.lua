@@ -85,7 +85,7 @@ local function cluster(options)
   if options == nil then options = {} end
   local found, wanted = plan(options)
   if not found then
-    mistakes.bad_argument(1, "cluster", wanted --[[@as string]])
+    return mistakes.bad_argument(1, "cluster", wanted --[[@as string]])
   end
   ---@cast wanted integer
   local connection = { key = options.key, encrypt = options.encrypt }

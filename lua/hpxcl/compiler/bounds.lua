@@ -126,7 +126,7 @@ function Prover:value(template, names)
   local code = template:gsub("%$(%a+)", names)
   if template:find "^%$?%w$" then return code end
   self.written[code] = self.written[code] or self.script:define("%s", code)
-  return self.written[code]
+  return self.written[code] --[[@as string]]
 end
 
 -- Tests what the rule needs, and returns the code for its placeholders.

@@ -93,7 +93,7 @@ function Expansion:open(path)
     local code = text.read(path, true)
     local twin = self.once_by_code[code]
     local file = twin or code and parse(code, path)
-    if file and (file.once or file.guarded) then self.once_by_code[code] = file end
+    if code and file and (file.once or file.guarded) then self.once_by_code[code] = file end
     self.by_path[path] = file or false
   end
   return self.by_path[path]
@@ -121,7 +121,7 @@ function Expansion:include(file, depth, certain)
   if file.active then return self:emit "#error this header includes itself, and has no guard\n" end
   file.included = certain
   if file.once then
-    file.mark = file.mark or "HPXCL_ONCE_" .. self.count
+    file.mark = file.mark or ("HPXCL_ONCE_" .. self.count)
     self:emit(("#ifndef %s\n#define %s\n"):format(file.mark, file.mark))
   end
   self:copy(file, depth, certain)

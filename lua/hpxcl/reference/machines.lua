@@ -59,8 +59,8 @@ the key can run native code in this process.
 - `key?: string` The key file's path, as for `connect`. The file is made if there is none.
 - `encrypt?: boolean` False sends data in the clear. The key is still checked.
 - `memory?: integer` The most bytes to use on each device.
-- `timeout?: number` A silent client is dropped after its own `timeout`, or at most this; 300 seconds
-  by default.
+- `timeout?: number` A silent client is dropped after its own `timeout`, or at most this;
+  300 seconds by default.
 - `log?: boolean` Report connections and refusals on standard error.
 
 ## class Server: Object
