@@ -75,8 +75,8 @@ def size(n, _runs):
 
 
 def agrees(found, wanted, runs):
-    """Allows for one rounding to single precision in every run."""
-    tolerance = 1e-4 + runs * 2**-23
+    """Allows for one rounding to single precision in every run, up to a tenth in all."""
+    tolerance = min(1e-4 + runs * 2**-23, 0.1)
     return len(found) == len(wanted) and all(
         abs(a - b) <= tolerance * max(abs(b), 0.01) for a, b in zip(found, wanted)
     )

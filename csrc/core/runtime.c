@@ -11,7 +11,7 @@
 // In nanoseconds. Waking a sleeping thread costs several small launches, so a wait spins first.
 enum {
   SPIN = 250000,
-  SPIN_FOR_GPU = 4000000, // it takes no processor from the work, and waking would add over 2%
+  SPIN_FOR_GPU = 10000000, // it takes no processor from the work, and waking can take 0.3 ms
   SPIN_WITHOUT_YIELDING = 25000,
   POLL_INTERVAL = 200000,      // while a script issues operations
   EAGER_POLL_INTERVAL = 30000, // if some of them are held

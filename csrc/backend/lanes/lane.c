@@ -5,8 +5,8 @@
 
 #include "backend/lanes/feeder.h"
 
-// A mark costs a quarter of a launch. In a long run of like launches only some get one.
-enum { SHORT_RUN = 8, LAUNCHES_PER_MARK = 32 };
+// A mark costs a quarter of a launch. In a long run of like, small launches only some get one.
+enum { SHORT_RUN = 8, LAUNCHES_PER_MARK = 32, MOST_ITEMS_IN_RUN = 1 << 22 };
 
 hx_mark *hx_mark_new(hx_native_device *device) {
   hx_mark *mark = device->spare_marks;
@@ -173,7 +173,8 @@ static bool extends_burst(const hx_lane *lane, const hx_op *op) {
 static bool count_into_run(hx_lane *lane, const hx_op *op) {
   const size_t *items = op->launch.grid.items;
   size_t count = items[0] * items[1] * items[2];
-  bool continues = lane->run.kernel == op->launch.kernel && lane->run.items == count;
+  bool continues = lane->run.kernel == op->launch.kernel && lane->run.items == count &&
+                   count <= MOST_ITEMS_IN_RUN;
   lane->run.kernel = op->launch.kernel;
   lane->run.items = count;
   lane->run.length = continues ? lane->run.length + 1 : 0;
