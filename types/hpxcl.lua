@@ -20,7 +20,7 @@ local hpxcl = {}
 ---@alias hpxcl.Type string|hpxcl.Struct
 
 --- Elements to copy: a list of values, a string of their bytes, or memory of the same element type.
----@alias hpxcl.Data table|string|hpxcl.Buffer|hpxcl.Variable
+---@alias hpxcl.Data table|string|hpxcl.Object
 
 --- Over an empty range these give 0, 1, `math.huge` and `-math.huge`.
 ---@alias hpxcl.Reduction "sum"|"product"|"min"|"max"
@@ -567,13 +567,13 @@ function Buffer:locations() end
 
 --- Makes a variable on this device: zero, or `value`, or a copy of another variable.
 ---@param type hpxcl.Type
----@param value? number|table|hpxcl.Variable
+---@param value? number|table|hpxcl.Object
 ---@return hpxcl.Variable
 function Device:variable(type, value) end
 
 --- Makes a variable on the host, which follows kernels as an array does.
 ---@param type hpxcl.Type
----@param value? number|table|hpxcl.Variable
+---@param value? number|table|hpxcl.Object
 ---@return hpxcl.Variable
 function hpxcl.variable(type, value) end
 
