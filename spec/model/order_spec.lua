@@ -79,6 +79,7 @@ local function send_box(world, step)
     pitch[1], pitch[2] = pitch[1] * world.width, pitch[2] * world.width
   end
   local outcome = copy_cells(world, rect, from, from_indices, to, to_indices)
+  if not to.device then shadow.spoil_gaps(to.cells, to_indices, outcome) end
   world:expect(step, from.data:send_rect(to.data, rect), outcome)
 end
 

@@ -31,6 +31,14 @@ function shadow.store(cells, indices, values, outcome)
   end
 end
 
+--- A box that fails in an array may take the cells between its rows with it.
+function shadow.spoil_gaps(cells, indices, outcome)
+  if outcome > shadow.UNSURE then return end
+  for index = indices[1], indices[#indices] do
+    cells[index] = math.min(cells[index], shadow.UNSURE)
+  end
+end
+
 function shadow.load(cells, indices)
   local values = {}
   for i, index in ipairs(indices) do
