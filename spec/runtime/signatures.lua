@@ -34,7 +34,7 @@ function signatures.assert_untouched(fixtures)
 end
 
 function signatures.close(fixtures)
-  for _, name in ipairs { "buffer", "array", "variable", "queue", "kernel", "recording", "future" } do
+  for name in ("buffer array variable queue kernel recording future"):gmatch "%a+" do
     fixtures[name]:close()
   end
 end
@@ -221,7 +221,10 @@ local ANYWHERE = {
 local function publish() return maybe(unique_name(), TEXT) end
 
 local ON_A_NODE = {
-  ["hpxcl.connect"] = function() return is(devices.node().endpoint, TEXT), connection({}, "absent") end,
+  ["hpxcl.connect"] = function()
+    local settings = connection({}, "absent")
+    return is(devices.node().endpoint, TEXT), settings
+  end,
   ["hpxcl.open"] = function(with) return is(select(2, published(with)), TEXT) end,
   ["hpxcl.cluster"] = function()
     local nodes = fixed { devices.node().endpoint }

@@ -13,13 +13,12 @@
 #include "backend/cuda/compiler/compiler.h"
 #include "base/embedded.h"
 
-#define SYMBOLS(X)                                                                                 \
-  X(Version)                                                                                       \
-  X(GetErrorString)                                                                                \
-  X(GetNumSupportedArchs)                                                                          \
-  X(GetSupportedArchs) X(CreateProgram) X(DestroyProgram) X(AddNameExpression) X(CompileProgram)   \
-      X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) X(GetPTXSize) X(GetPTX)              \
-          X(GetCUBINSize) X(GetCUBIN)
+// clang-format off
+#define SYMBOLS(X) \
+  X(Version) X(GetErrorString) X(GetNumSupportedArchs) X(GetSupportedArchs) X(CreateProgram) \
+  X(DestroyProgram) X(AddNameExpression) X(CompileProgram) X(GetLoweredName) X(GetProgramLogSize) \
+  X(GetProgramLog) X(GetPTXSize) X(GetPTX) X(GetCUBINSize) X(GetCUBIN)
+// clang-format on
 
 enum { MAJOR = CUDA_VERSION / 1000, MAX_ARCHITECTURES = 128 };
 
