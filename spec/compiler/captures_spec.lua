@@ -115,6 +115,18 @@ describe("captures", function()
       assert.is_nil(next(weak))
     end)
 
+    it("may be views of the same bytes as different types", function()
+      local floats = dev:buffer("f32", 1)
+      local bits = floats:as "u32"
+      local difference = hpxcl.reduce(1, "sum", function(i)
+        floats[i] = 2
+        local before = bits[i]
+        floats[i] = 4
+        return bits[i] - before
+      end)
+      assert.equal(1 << 23, difference:await())
+    end)
+
     it("raise at the call if closed", function()
       local x, y = dev:buffer("f32", 1), dev:buffer("f32", 1)
       saxpy(1.0, x, y)

@@ -190,6 +190,11 @@ local function specify_atomics(dev)
     check.holds({ sum / 8, 3.125, count / 8 }, b.f64)
   end)
 
+  it("updates a variable outside a kernel too", function()
+    local count = dev:variable("i32", 5)
+    assert.same({ 5, 7 }, { hpxcl.atomic_add(count, 1, 2), count.value })
+  end)
+
   it("gives each atomic_add the previous value", function()
     local found, chosen = dev:variable "u32", dev:buffer("i64", 300)
     hpxcl.parallel_for(900, function(i)

@@ -1,13 +1,16 @@
 -- hpxcl.atomic_* as the interpreter runs them. In a kernel they are compiled to device atomics.
 
+local core = require "hpxcl.core"
+
 local function atomic(combine)
   ---@param data table|userdata
   ---@param index integer
   ---@param value number
   ---@return number previous
   return function(data, index, value)
-    local previous = data[index]
-    data[index] = combine(previous, value)
+    local key = index == 1 and core.kind(data) == "variable" and "value" or index
+    local previous = data[key]
+    data[key] = combine(previous, value)
     return previous
   end
 end

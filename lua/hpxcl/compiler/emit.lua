@@ -41,7 +41,9 @@ end
 function Writer:label(block, lane) return "block" .. self.numbers[block] .. self:suffix(lane) end
 
 function Writer:code(node, lane)
-  local code = operations[node.op].code:gsub("%$(%a+)", node)
+  local operation = operations[node.op]
+  if operation.declares then self.unit:declare((operation.declares:gsub("%$(%a+)", node))) end
+  local code = operation.code:gsub("%$(%a+)", node)
   return (code:gsub("%$(%d)", function(n) return self:name(node[tonumber(n)], lane) end))
 end
 

@@ -5,6 +5,7 @@
 
 ---@class hpxcl.compiler.Operation
 ---@field code string
+---@field declares string? what the code needs before the program's functions
 ---@field kind string? absent where each node has its own
 ---@field fails boolean? the code is the condition under which the work-item fails
 ---@field writes boolean? it changes the memory that its first argument points to
@@ -91,7 +92,12 @@ define(nil, {
   load_copy = "((const $type *)($1.byte + $offset))[$2 - 1]",
 })
 
-operations.store = { writes = true, code = "((__global $type *)$1)[$2 - 1] = ($type)$3" }
+-- Views of other types may share the memory, which Clang would otherwise rule out.
+operations.store = {
+  writes = true,
+  declares = "typedef $type MAY_ALIAS any_$type;",
+  code = "((__global any_$type *)$1)[$2 - 1] = ($type)$3",
+}
 operations.store_bytes = { writes = true, code = "*(__global $type *)$1 = $2" }
 operations.atomic = {
   writes = true,

@@ -85,6 +85,9 @@ local PROLOGUE = [[
 #pragma OPENCL FP_CONTRACT OFF
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Weverything"
+#define MAY_ALIAS __attribute__((may_alias))
+#else
+#define MAY_ALIAS
 #endif
 #define INLINE static inline __attribute__((always_inline))
 #define MAX_INTEGER 9223372036854775807L
