@@ -32,6 +32,10 @@ static void *grow(void *items, size_t count, size_t *capacity, size_t item_size)
   return items;
 }
 
+static use *end_of_uses(const hx_recording *recording) {
+  return recording->uses ? recording->uses + recording->use_count : NULL;
+}
+
 static use *use_of(hx_recording *recording, hx_buffer *buffer) {
   size_t at = buffer->recorded_use;
   if (at < recording->use_count && recording->uses[at].buffer == buffer)
@@ -118,7 +122,7 @@ static size_t count_ranges(const hx_ranges *ranges) {
 static hx_error *seal(hx_recording *recording) {
   if (!recording->device) recording->device = hx_device_retain(recording->runtime->host);
   hx_device *device = recording->device;
-  for (use *use = recording->uses; use < recording->uses + recording->use_count; use++) {
+  for (use *use = recording->uses; use != end_of_uses(recording); use++) {
     if (use->reads.incomplete || use->writes.incomplete) return hx_out_of_memory();
     hx_error *error = hx_span_acquire(hx_buffer_span(use->buffer), device, false, &use->block);
     if (error) return error;
@@ -158,8 +162,8 @@ hx_error *hx_replay(hx_recording *recording, const hx_options *options, hx_futur
   hx_runtime *runtime = recording->runtime;
   hx_error *error = hx_refuse_recording(runtime, "a replay");
   if (error) return error;
-  const use *last = recording->uses + recording->use_count;
-  for (const use *use = recording->uses; use < last; use++)
+  const use *last = end_of_uses(recording);
+  for (const use *use = recording->uses; use != last; use++)
     if (use->generation != use->buffer->generation)
       return hx_error_new(HX_E_ARGUMENT, "a buffer of the recording has been resized");
   if (recording->step_count == 0) return hx_commit_nothing(runtime, options, future);
@@ -170,7 +174,7 @@ hx_error *hx_replay(hx_recording *recording, const hx_options *options, hx_futur
   op->recording = recording;
   op->reports = recording->reports;
   size_t index = 0;
-  for (const use *use = recording->uses; use < last; use++) {
+  for (const use *use = recording->uses; use != last; use++) {
     use_ranges(op, &index, use->buffer, &use->reads, HX_READ);
     use_ranges(op, &index, use->buffer, &use->writes, HX_WRITE);
   }
@@ -182,7 +186,7 @@ void hx_recording_release(hx_recording *recording) {
   if (recording->native) recording->device->backend->close_recording(recording);
   for (size_t i = 0; i < recording->step_count; i++)
     hx_future_release(&recording->steps[i]->future);
-  for (use *use = recording->uses; use < recording->uses + recording->use_count; use++) {
+  for (use *use = recording->uses; use != end_of_uses(recording); use++) {
     hx_ranges_clear(&use->reads);
     hx_ranges_clear(&use->writes);
     use->buffer->pins--;
