@@ -160,13 +160,6 @@ function support.slow_kernel(dev)
   end
 end
 
---- The interpreter that has pyzmq and msgpack, or nil.
-function support.python()
-  for _, python in ipairs { "/usr/bin/python3", "python3" } do
-    if process.run({ python, "-c", "import zmq, msgpack" }).status == 0 then return python end
-  end
-end
-
 --- `it`, or `pending` with the reason where something that the test needs is absent.
 function support.it_if(present, reason)
   if present then return busted.it end
