@@ -1,10 +1,10 @@
-// What node.c, server.c, publish.c and changed.c share.
+// What the files for nodes, servers and published objects share.
 #pragma once
 
 #include "backend/remote/remote.h"
 #include "bind/task.h"
 
-// node.c
+// network.c
 
 // Read the options table at `index`, which may be nil, and whose keys have been checked.
 // Each text stays on the stack. `create` is for a key file that does not exist.
@@ -12,6 +12,11 @@ const char *hxl_text_option(lua_State *L, int index, const char *key);
 bool hxl_flag_option(lua_State *L, int index, const char *key, bool otherwise);
 double hxl_timeout_option(lua_State *L, int index, double otherwise);
 void hxl_credentials_option(lua_State *L, int index, bool create, hx_credentials *credentials);
+
+// node.c
+
+// By hx_shared_kind: the names of the classes that can be published.
+extern const char *const hxl_shared_kinds[];
 
 // Pushes the future of a node: of the oldest open connection to the endpoint, else of a new one.
 void hxl_push_shared_node(lua_State *L, const char *endpoint, size_t size, int options);
@@ -21,6 +26,11 @@ int hxl_push_node_result(lua_State *L, int index);
 static inline hx_answer *hxl_answer_at(lua_State *L, int index) {
   return (hx_answer *)hxl_future_at(L, index);
 }
+
+// status.c
+
+int hxl_node_status(lua_State *L);
+int hxl_node_published(lua_State *L);
 
 // publish.c and changed.c
 

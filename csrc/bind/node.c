@@ -1,55 +1,12 @@
 // Nodes: a script's connections to other machines.
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #include "bind/network.h"
 
-static const char *const shared_kinds[] = {"buffer", "variable", "program", "kernel"};
-
-// Pushes the option and returns whether it is there. Raises unless it is nil or of that type.
-static bool push_option(lua_State *L, int index, const char *key, int type) {
-  if (lua_isnoneornil(L, index))
-    lua_pushnil(L);
-  else
-    lua_getfield(L, index, key);
-  if (!lua_isnil(L, -1) && lua_type(L, -1) != type)
-    luaL_argerror(L, index,
-                  lua_pushfstring(L, "%s expected for '%s', got %s", lua_typename(L, type), key,
-                                  luaL_typename(L, -1)));
-  return !lua_isnil(L, -1);
-}
-
-const char *hxl_text_option(lua_State *L, int index, const char *key) {
-  if (!push_option(L, index, key, LUA_TSTRING)) return NULL;
-  const char *text = lua_tostring(L, -1);
-  if (!text[0] || strlen(text) != lua_rawlen(L, -1))
-    luaL_argerror(L, index, lua_pushfstring(L, "'%s' is empty or contains zeros", key));
-  return text;
-}
-
-bool hxl_flag_option(lua_State *L, int index, const char *key, bool otherwise) {
-  bool flag = push_option(L, index, key, LUA_TBOOLEAN) ? lua_toboolean(L, -1) : otherwise;
-  lua_pop(L, 1);
-  return flag;
-}
-
-double hxl_timeout_option(lua_State *L, int index, double otherwise) {
-  double seconds = push_option(L, index, "timeout", LUA_TNUMBER) ? lua_tonumber(L, -1) : otherwise;
-  lua_pop(L, 1);
-  luaL_argcheck(L, seconds >= HX_MIN_TIMEOUT, index, "'timeout' must be at least 0.001");
-  return seconds < HX_MAX_TIMEOUT ? seconds : HX_MAX_TIMEOUT;
-}
-
-void hxl_credentials_option(lua_State *L, int index, bool create, hx_credentials *credentials) {
-  const char *setting = getenv("HPXCL_ENCRYPT");
-  credentials->encrypt =
-      hxl_flag_option(L, index, "encrypt", !setting || strcmp(setting, "0") != 0);
-  hxl_must(L, hx_key_load(hxl_text_option(L, index, "key"), create, credentials));
-  lua_pop(L, 1);
-}
+const char *const hxl_shared_kinds[] = {"buffer", "variable", "program", "kernel"};
 
 static void check_settings(lua_State *L, const char *endpoint, size_t size, int options,
                            hx_dial_settings *settings) {
@@ -184,79 +141,6 @@ static int node_devices(lua_State *L) {
   return 1;
 }
 
-// Each key begins with the kind of its value: "s" for a string, "n" for a number, "k" for a kind.
-static void set_fields(lua_State *L, hx_reader *reader, const char *const *keys) {
-  for (; *keys; keys++) {
-    if (**keys == 's') {
-      hx_bytes text = hx_read_bytes(reader);
-      lua_pushlstring(L, text.data, text.size);
-    } else if (**keys == 'k') {
-      lua_pushstring(L, shared_kinds[hx_read_at_most(reader, HX_SHARED_KERNEL)]);
-    } else {
-      lua_pushinteger(L, (lua_Integer)hx_read_at_most(reader, INT64_MAX));
-    }
-    lua_setfield(L, -2, *keys + strlen("s "));
-  }
-}
-
-static void set_list(lua_State *L, hx_reader *reader, const char *name, const char *const *keys) {
-  size_t count = hx_read_array(reader, SIZE_MAX), fields = 0;
-  while (keys[fields]) fields++;
-  lua_newtable(L);
-  for (size_t i = 1; i <= count && !reader->failed; i++) {
-    hx_read_tuple(reader, fields);
-    lua_newtable(L);
-    set_fields(L, reader, keys);
-    lua_rawseti(L, -2, (lua_Integer)i);
-  }
-  lua_setfield(L, -2, name);
-}
-
-static int push_status(lua_State *L, int status, lua_KContext index) {
-  (void)status;
-  const hx_answer *answer = hxl_answer_at(L, (int)index);
-  hx_reader reader = {answer->data.data, answer->data.size, false};
-  hx_read_tuple(&reader, 7);
-  lua_newtable(L);
-  set_fields(L, &reader, (const char *[]){"s version", "s host", "n pid", "n uptime", NULL});
-  set_list(L, &reader, "devices",
-           (const char *[]){"s id", "s name", "n used", "n pooled", "n total", NULL});
-  set_list(L, &reader, "clients",
-           (const char *[]){"s address", "n objects", "n pending", "n bytes", NULL});
-  set_list(L, &reader, "published", (const char *[]){"s name", "k kind", "n bytes", NULL});
-  if (reader.failed) hxl_raise(L, hx_error_new(HX_E_PROTOCOL, "the node sent a malformed status"));
-  return 1;
-}
-
-static int await_status(lua_State *L, lua_KFunction then) {
-  lua_settop(L, 1);
-  hxl_future *future = hxl_new_future(L, NULL);
-  hx_answer *answer;
-  hxl_must(L, hx_remote_status(hxl_check_pointer(L, 1, HXL_NODE), &answer));
-  future->object.pointer = answer;
-  return hxl_await(L, 2, then);
-}
-
-static int node_status(lua_State *L) {
-  return await_status(L, push_status);
-}
-
-static int push_names(lua_State *L, int status, lua_KContext index) {
-  push_status(L, status, index);
-  lua_getfield(L, -1, "published");
-  for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
-    lua_getfield(L, -1, "name");
-    lua_rawseti(L, -3, i);
-    lua_pop(L, 1);
-  }
-  lua_pop(L, 1);
-  return 1;
-}
-
-static int node_published(lua_State *L) {
-  return await_status(L, push_names);
-}
-
 static int return_nothing(lua_State *L, int status, lua_KContext index) {
   (void)L, (void)status, (void)index;
   return 0;
@@ -322,9 +206,9 @@ static int key_path(lua_State *L) {
 static const luaL_Reg methods[] = {{"devices", node_devices},
                                    {"device", node_device},
                                    {"open", hxl_node_open},
-                                   {"published", node_published},
+                                   {"published", hxl_node_published},
                                    {"unpublish", node_unpublish},
-                                   {"status", node_status},
+                                   {"status", hxl_node_status},
                                    {0}};
 
 static const luaL_Reg fields[] = {{"endpoint", node_endpoint}, {0}};
@@ -355,7 +239,7 @@ void hxl_open_node(lua_State *L) {
   hxl_define(L, &node_class);
   luaL_setfuncs(L, functions, 0);
   hxl_open_server(L);
-  for (size_t i = 0; i < HX_COUNT(shared_kinds); i++)
-    add_method(L, shared_kinds[i], "publish", hxl_publish);
+  for (size_t i = 0; i < HX_COUNT(hxl_shared_kinds); i++)
+    add_method(L, hxl_shared_kinds[i], "publish", hxl_publish);
   add_method(L, "variable", "changed", hxl_changed);
 }

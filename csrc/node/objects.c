@@ -1,4 +1,4 @@
-// The objects of a session, and the requests that make, name or describe them. An object has the
+// The objects of a session, and the requests that make or name them. An object has the
 // id of the request that made it. If that failed, the object is its error, so that the requests
 // that were sent behind it fail for the same reason.
 #include <inttypes.h>
@@ -102,7 +102,7 @@ hx_span hx_request_span(hx_request *request) {
   return span;
 }
 
-static hx_device *read_device(hx_request *request) {
+hx_device *hx_request_device(hx_request *request) {
   const hx_server *server = request->session->server;
   uint64_t index = hx_read_uint(request->fields);
   if (index < server->device_count) return server->devices[index];
@@ -111,7 +111,7 @@ static hx_device *read_device(hx_request *request) {
 }
 
 void hx_serve_allocate(hx_request *request) {
-  hx_device *device = read_device(request);
+  hx_device *device = hx_request_device(request);
   size_t size = hx_read_uint(request->fields);
   object *item = new_object(request, HX_O_BUFFER);
   if (!item) return;
@@ -124,7 +124,7 @@ void hx_serve_allocate(hx_request *request) {
 }
 
 void hx_serve_queue(hx_request *request) {
-  hx_device *device = read_device(request);
+  hx_device *device = hx_request_device(request);
   object *item = new_object(request, HX_O_QUEUE);
   if (!item) return;
   hx_queue *queue = NULL;
@@ -141,7 +141,7 @@ static void write_build(hx_work *work, hx_writer *data) {
 }
 
 void hx_serve_build(hx_request *request) {
-  hx_device *device = read_device(request);
+  hx_device *device = hx_request_device(request);
   hx_source source;
   hx_source_read(&source, request->fields);
   object *item = new_object(request, HX_O_BUILD);
@@ -177,31 +177,17 @@ void hx_serve_seal(hx_request *request) {
   if (item) set_object(request, item, recording, error);
 }
 
-void hx_serve_memory(hx_request *request) {
-  hx_device *device = read_device(request);
-  if (!hx_request_sound(request)) return;
-  hx_memory_use use = hx_device_memory(device);
-  hx_write_array(&request->data, 3);
-  hx_write_uint(&request->data, use.used);
-  hx_write_uint(&request->data, use.pooled);
-  hx_write_uint(&request->data, use.total);
-}
-
-void hx_serve_status(hx_request *request) {
-  hx_server_write_status(request->session->server, &request->data);
-}
-
 void hx_serve_publish(hx_request *request) {
   hx_reader *fields = request->fields;
   char name[HX_MAX_NAME + 1];
   hx_publication publication = {.name = name};
   hx_read_text(fields, name, sizeof name);
   publication.kind = (hx_shared_kind)hx_read_at_most(fields, HX_SHARED_KERNEL);
-  if (!hx_read_nil(fields)) publication.device = read_device(request);
+  if (!hx_read_nil(fields)) publication.device = hx_request_device(request);
   bool has_data = !hx_read_nil(fields);
   if (has_data) publication.span = hx_request_span(request);
   publication.description = hx_read_bytes(fields);
-  if (!name[0] || has_data != (publication.kind <= HX_SHARED_VARIABLE)) fields->failed = true;
+  hx_read_expect(fields, name[0] && has_data == (publication.kind <= HX_SHARED_VARIABLE));
   if (!hx_request_sound(request)) return;
   if (has_data) publication.device = publication.span.buffer->device;
   request->error = hx_directory_add(&request->session->server->published, &publication);

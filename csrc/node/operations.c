@@ -26,7 +26,7 @@ void hx_serve_copy(hx_request *request) {
 void hx_serve_fill(hx_request *request) {
   hx_span span = hx_request_span(request);
   hx_bytes pattern = hx_read_bytes(request->fields);
-  if (pattern.size > HX_MAX_STRUCT_SIZE) request->fields->failed = true;
+  hx_read_expect(request->fields, pattern.size <= HX_MAX_STRUCT_SIZE);
   hx_work *work = hx_work_new(request, sizeof *work);
   if (work)
     request->error = hx_fill(span, pattern.data, pattern.size, &request->options, &work->future);
@@ -59,7 +59,7 @@ static void read_grid(hx_reader *fields, hx_grid *grid) {
     grid->items[0] = hx_read_uint(fields);
     return;
   }
-  if (count != HX_GRID_FIELDS) fields->failed = true;
+  hx_read_expect(fields, count == HX_GRID_FIELDS);
   grid->dimensions = (unsigned)hx_read_at_most(fields, 3);
   for (size_t i = 0; i < 3; i++) grid->items[i] = hx_read_uint(fields);
   for (size_t i = 0; i < 3; i++) grid->offset[i] = hx_read_uint(fields);
@@ -88,7 +88,7 @@ void hx_serve_launch(hx_request *request) {
   read_grid(request->fields, &grid);
   hx_argument arguments[HX_MAX_PARAMS];
   size_t fields = hx_read_array(request->fields, (size_t)2 * HX_MAX_PARAMS), count = fields / 2;
-  if (fields % 2 != 0) request->fields->failed = true;
+  hx_read_expect(request->fields, fields % 2 == 0);
   for (size_t i = 0; i < count; i++) arguments[i] = read_argument(request);
   hx_work *work = hx_work_new(request, sizeof *work);
   if (work)

@@ -23,7 +23,7 @@ static void destroy(hx_link *link) {
 static hx_error *new_peer(hx_session *session, const hx_link_class *class, const char *address,
                           peer_link **peer) {
   if (session->peer_count == HX_MAX_PEERS)
-    return hx_error_new(HX_E_LIMIT, "a client's sends involve at most %d nodes", HX_MAX_PEERS);
+    return hx_error_new(HX_E_LIMIT, "a client has at most %d links with other nodes", HX_MAX_PEERS);
   if (!(*peer = calloc(1, sizeof **peer))) return hx_out_of_memory();
   hx_link_init(&(*peer)->link, session->link.runtime, class);
   (*peer)->session = session;
@@ -33,10 +33,8 @@ static hx_error *new_peer(hx_session *session, const hx_link_class *class, const
 }
 
 static void receive_only(hx_message_type type, hx_link *link, hx_message *message) {
-  if (message->type == type)
+  if (hx_read_expect(message->fields, message->type == type))
     hx_transfers_receive(peer_of(link)->session, link, message);
-  else
-    message->fields->failed = true;
 }
 
 static void receive_on_route(hx_link *link, hx_message *message) {
@@ -73,10 +71,7 @@ hx_error *hx_route_find(hx_session *session, const char *endpoint, uint64_t dest
         hx_endpoint_parse(endpoint, strlen(endpoint), HX_DEFAULT_PORT, &settings.endpoint);
     if (error || (error = new_peer(session, &route_class, endpoint, &route))) return error;
     hx_ids_add(&session->routes, &route->key, destination);
-    if (server->listener.socket)
-      hx_link_dial(&route->link, &server->transport, &settings);
-    else
-      hx_link_end(&route->link, hx_error_new(HX_E_UNAVAILABLE, "this server has no network"));
+    hx_link_dial(&route->link, &server->transport, &settings);
   }
   *link = hx_link_retain(&route->link);
   return NULL;

@@ -1,12 +1,10 @@
 #include "node/server.h"
 
-#include <signal.h>
 #include <sodium.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -164,116 +162,4 @@ void hx_server_close(hx_server *server, hx_error *reason) {
   hx_directory_clear(&server->published);
   runtime->listening--;
   hx_server_release(server);
-}
-
-static const int stop_signals[] = {SIGINT, SIGTERM};
-
-typedef struct signal_watch {
-  uv_signal_t handles[HX_COUNT(stop_signals)];
-  struct sigaction before[HX_COUNT(stop_signals)];
-  size_t open;
-  unsigned received;
-  hx_runtime *runtime;
-} signal_watch;
-
-static void on_signal(uv_signal_t *handle, int number) {
-  (void)number;
-  signal_watch *watch = handle->data;
-  watch->received++;
-  watch->runtime->events++;
-}
-
-static void on_signal_closed(uv_handle_t *handle) {
-  ((signal_watch *)handle->data)->open--;
-}
-
-static void watch_signals(signal_watch *watch) {
-  for (size_t i = 0; i < HX_COUNT(stop_signals); i++) {
-    if (uv_signal_init(&watch->runtime->loop, &watch->handles[i]) != 0) return;
-    watch->open++;
-    watch->handles[i].data = watch;
-    sigaction(stop_signals[i], NULL, &watch->before[i]);
-    uv_signal_start(&watch->handles[i], on_signal, stop_signals[i]);
-  }
-}
-
-static void unwatch_signals(signal_watch *watch) {
-  for (size_t i = 0; i < watch->open; i++) {
-    uv_close((uv_handle_t *)&watch->handles[i], on_signal_closed);
-    sigaction(stop_signals[i], &watch->before[i], NULL);
-  }
-  while (watch->open > 0) hx_runtime_advance(watch->runtime);
-}
-
-static hx_error *device_loss(const hx_server *server) {
-  for (size_t i = 0; i < server->device_count; i++)
-    if (server->devices[i]->lost) return server->devices[i]->lost;
-  return NULL;
-}
-
-// The usual 1,024 would do for about a hundred clients that move bulk data.
-static void raise_descriptor_limit(void) {
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-hx_error *hx_server_run(hx_server *server, bool (*ready)(void *context), void *context) {
-  raise_descriptor_limit();
-  signal_watch signals = {.runtime = server->runtime};
-  watch_signals(&signals);
-  hx_error *loss = NULL;
-  server->refs++;
-  bool going = ready(context);
-  while (going && server->state != HX_STOPPED && !(loss = device_loss(server))) {
-    if (signals.received > 0) server->state = HX_STOPPING;
-    going = signals.received == 0 || (signals.received == 1 && server->working > 0);
-    if (going) hx_runtime_turn(server->runtime, HX_NEVER);
-  }
-  hx_server_close(server, hx_error_retain(loss));
-  hx_server_release(server);
-  unwatch_signals(&signals);
-  return hx_error_retain(loss);
-}
-
-static void write_device_status(const hx_device *device, hx_writer *writer) {
-  hx_memory_use use = hx_device_memory(device);
-  hx_write_array(writer, 5);
-  hx_write_string(writer, device->id);
-  hx_write_string(writer, device->info.name);
-  hx_write_uint(writer, use.used);
-  hx_write_uint(writer, use.pooled);
-  hx_write_uint(writer, use.total);
-}
-
-static void write_client_status(const hx_session *session, hx_writer *writer) {
-  hx_write_array(writer, 4);
-  hx_write_string(writer, session->address);
-  hx_write_uint(writer, session->object_count);
-  hx_write_uint(writer, session->work_count);
-  hx_write_uint(writer, session->bytes);
-}
-
-void hx_server_write_status(const hx_server *server, hx_writer *writer) {
-  char host[HX_HOST_SIZE] = "";
-  gethostname(host, sizeof host - 1);
-  hx_write_array(writer, 7);
-  hx_write_string(writer, HX_VERSION);
-  hx_write_string(writer, host);
-  hx_write_uint(writer, (uint64_t)getpid());
-  hx_write_uint(writer, (hx_now() - server->started_at) / 1000000000);
-  hx_write_array(writer, server->device_count);
-  for (size_t i = 0; i < server->device_count; i++) write_device_status(server->devices[i], writer);
-  hx_write_array(writer, server->session_count);
-  HX_EACH (link, &server->sessions)
-    write_client_status(HX_CONTAINER(link, hx_session, in_server), writer);
-  hx_write_array(writer, server->published.count);
-  for (size_t i = 0; i < server->published.count; i++) {
-    const hx_publication *entry = server->published.entries[i];
-    hx_write_array(writer, 3);
-    hx_write_string(writer, entry->name);
-    hx_write_uint(writer, entry->kind);
-    hx_write_uint(writer, entry->span.size);
-  }
 }

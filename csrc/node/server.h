@@ -56,5 +56,3 @@ void hx_server_log(const hx_server *server, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 // Gives the link a number, by which further connections join it.
 void hx_server_add_link(hx_server *server, hx_link *link);
-// The answer to STATUS.
-void hx_server_write_status(const hx_server *server, hx_writer *writer);

@@ -179,10 +179,8 @@ static void serve_request(hx_session *session, hx_message *message) {
   hx_request request = {.session = session, .message = message, .fields = message->fields};
   request.id = hx_read_at_most(request.fields, HX_MAX_ID);
   bool is_step = request.id == 0 && (type == HX_M_LAUNCH || type == HX_M_FILL || type == HX_M_COPY);
-  if (!handlers[type] || !(is_step || request.id > session->last_id)) {
-    request.fields->failed = true;
-    return;
-  }
+  bool in_order = is_step || request.id > session->last_id;
+  if (!hx_read_expect(request.fields, handlers[type] && in_order)) return;
   session->last_id = hx_max(session->last_id, request.id);
   if (type >= HX_M_COPY) read_options(&request);
   if (is_step)

@@ -78,14 +78,16 @@ typedef enum { HX_O_BUFFER, HX_O_QUEUE, HX_O_BUILD, HX_O_RECORDING, HX_O_WATCH }
 // These read fields. For what is missing, or failed when it was made, they fail the request.
 void *hx_request_object(hx_request *request, hx_object_kind kind);
 hx_span hx_request_span(hx_request *request);
+hx_device *hx_request_device(hx_request *request);
 
 void hx_objects_free(hx_session *session, uint64_t id);
 void hx_objects_clear(hx_session *session);
 
-// Handlers, in objects.c, operations.c and transfers.c.
+// Handlers, in objects.c, status.c, operations.c and transfers.c.
 typedef void hx_handler(hx_request *request);
-hx_handler hx_serve_allocate, hx_serve_queue, hx_serve_build, hx_serve_seal, hx_serve_memory,
-    hx_serve_status, hx_serve_publish, hx_serve_open, hx_serve_unpublish, hx_serve_watch;
+hx_handler hx_serve_allocate, hx_serve_queue, hx_serve_build, hx_serve_seal, hx_serve_publish,
+    hx_serve_open, hx_serve_unpublish, hx_serve_watch;
+hx_handler hx_serve_memory, hx_serve_status;
 hx_handler hx_serve_copy, hx_serve_fill, hx_serve_discard, hx_serve_launch, hx_serve_replay,
     hx_serve_put, hx_serve_get;
 hx_handler hx_serve_write, hx_serve_read, hx_serve_push;

@@ -135,8 +135,7 @@ void hx_serve_push(hx_request *request) {
   hx_read_text(fields, text, sizeof text);
   uint64_t destination = hx_read_at_most(fields, HX_MAX_ID);
   double timeout = hx_read_double(fields);
-  if (destination == 0 || !(timeout >= HX_MIN_TIMEOUT && timeout <= HX_MAX_TIMEOUT))
-    fields->failed = true;
+  hx_read_expect(fields, destination > 0 && timeout >= HX_MIN_TIMEOUT && timeout <= HX_MAX_TIMEOUT);
   transfer *self = new_transfer(request, span);
   if (self &&
       !(request->error = hx_route_find(request->session, text, destination, timeout, &self->route)))
@@ -161,11 +160,10 @@ void hx_transfers_receive(hx_session *session, hx_link *link, hx_message *messag
   transfer *self = transfer_at(hx_ids_find(&session->work, id));
   if (message->type == HX_M_DATA) {
     size_t position = hx_read_uint(fields);
-    bool uninvited =
-        self && (self->work.type != HX_M_WRITE || !(self->hold || self->flow.finished));
-    if (fields->failed || uninvited ||
-        !hx_inflow_take(self ? &self->flow : NULL, link, id, position, message->chunk))
-      fields->failed = true;
+    bool invited = !self || (self->work.type == HX_M_WRITE && (self->hold || self->flow.finished));
+    hx_flow *flow = self ? &self->flow : NULL;
+    hx_read_expect(fields, !fields->failed && invited &&
+                               hx_inflow_take(flow, link, id, position, message->chunk));
     return;
   }
   hx_error *error = message->type == HX_M_CANCEL ? hx_read_error(fields) : NULL;

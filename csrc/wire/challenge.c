@@ -26,7 +26,7 @@ static uint64_t read_version(hx_reader *reader) {
   char magic[sizeof MAGIC];
   hx_read_array(reader, UCHAR_MAX);
   hx_read_text(reader, magic, sizeof magic);
-  if (strcmp(magic, MAGIC) != 0) reader->failed = true;
+  hx_read_expect(reader, strcmp(magic, MAGIC) == 0);
   return hx_read_uint(reader);
 }
 

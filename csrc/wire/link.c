@@ -63,10 +63,9 @@ static void handle(hx_link *link, hx_message *message) {
   if (message->type == HX_M_END) {
     hx_link_end(link, hx_read_error(fields));
   } else if (message->type == HX_M_ACK) {
-    if (!hx_outflows_acknowledge(link, hx_read_at_most(fields, HX_MAX_ID))) fields->failed = true;
-  } else if (message->type == HX_M_DATA && !(message->chunk && hx_inflows_admit(link))) {
-    fields->failed = true;
-  } else {
+    hx_read_expect(fields, hx_outflows_acknowledge(link, hx_read_at_most(fields, HX_MAX_ID)));
+  } else if (message->type != HX_M_DATA ||
+             hx_read_expect(fields, message->chunk && hx_inflows_admit(link))) {
     link->class->receive(link, message);
   }
 }

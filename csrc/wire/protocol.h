@@ -61,7 +61,7 @@ enum {
   HX_MAX_OBJECTS = 1 << 20,
   HX_MAX_AFTER = 1 << 20,
   HX_MAX_DEVICES = 256,
-  HX_MAX_PEERS = 1 << 16, // links of one session to and from other nodes
+  HX_MAX_PEERS = 8192, // links of one session to and from other nodes
   HX_MAX_NAME = 255,
   HX_MAX_PUBLISHED = 1 << 16,
   HX_GRID_FIELDS = 11,

@@ -191,14 +191,14 @@ static void receive(hx_link *link, hx_message *message) {
   hx_question *question = key ? HX_CONTAINER(key, hx_question, key) : NULL;
   if (message->type == HX_M_DONE || message->type == HX_M_FAILED) {
     receive_reply(remote, question, message);
-  } else if (message->type != HX_M_READY && message->type != HX_M_DATA) {
-    fields->failed = true;
   } else if (question) {
-    if (!question->progress || !question->progress(question, message)) fields->failed = true;
+    hx_read_expect(fields, question->progress && question->progress(question, message));
   } else if (message->type == HX_M_DATA) {
     // It was on another channel when its transfer failed.
     hx_read_uint(fields);
     hx_inflow_acknowledge(link, id);
+  } else {
+    hx_read_expect(fields, message->type == HX_M_READY);
   }
 }
 
@@ -245,7 +245,7 @@ hx_remote *hx_remote_connected(hx_future *future) {
   return ((connecting *)future)->remote;
 }
 
-hx_error *hx_remote_new(hx_runtime *runtime, const char *endpoint, hx_future **future) {
+static hx_error *new_remote(hx_runtime *runtime, const char *endpoint, hx_future **future) {
   hx_hub *hub;
   hx_error *error = open_hub(runtime, &hub);
   if (error) return error;
@@ -271,7 +271,7 @@ hx_error *hx_remote_connect(hx_runtime *runtime, const hx_dial_settings *setting
                             hx_future **future) {
   char endpoint[HX_ENDPOINT_SIZE];
   hx_endpoint_format(&settings->endpoint, endpoint);
-  hx_error *error = hx_remote_new(runtime, endpoint, future);
+  hx_error *error = new_remote(runtime, endpoint, future);
   if (error) return error;
   hx_remote *remote = hx_remote_connected(*future);
   remote->timeout = settings->timeout;

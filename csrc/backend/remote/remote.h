@@ -50,8 +50,6 @@ hx_error *hx_remote_connect(hx_runtime *runtime, const hx_dial_settings *setting
                             hx_future **future);
 // The connection of such a future. It is open for as long as the future is held.
 hx_remote *hx_remote_connected(hx_future *future);
-// The same without a socket, for feeding it replies from memory.
-hx_error *hx_remote_new(hx_runtime *runtime, const char *endpoint, hx_future **future);
 
 // The oldest open connection to that endpoint, or NULL.
 hx_remote *hx_remote_find(hx_runtime *runtime, const char *endpoint);

@@ -1,4 +1,5 @@
 -- hpxcl.cluster: the nodes that a launcher has started, as a list.
+local core = require "hpxcl.core"
 local mistakes = require "hpxcl.mistakes"
 local search = require "hpxcl.cluster.search"
 local source = require "hpxcl.cluster.source"
@@ -13,7 +14,7 @@ Cluster.__index = methods
 ---@param filter table?
 ---@return table[]
 function methods:devices(filter)
-  local all = {}
+  local all = setmetatable({}, core.listing_metatable)
   for _, node in ipairs(self) do
     local devices = node:devices(filter)
     table.move(devices, 1, #devices, #all + 1, all)
