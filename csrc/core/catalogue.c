@@ -89,17 +89,6 @@ static bool begins_with(const char *name, const char *word) {
   return strncasecmp(name, word, length) == 0 && (name[length] == '\0' || name[length] == ':');
 }
 
-hx_error *hx_local_problem(hx_runtime *runtime, const char *backend) {
-  for (size_t number = 0; hx_local_backends[number]; number++) {
-    if (!begins_with(backend, hx_local_backends[number]->name)) continue;
-    hx_error *error = discover(runtime, number);
-    return error ? error : hx_error_retain(runtime->catalogue->backends[number].problem);
-  }
-  return hx_error_new(HX_E_UNAVAILABLE,
-                      "hpxcl was built without %s: install the CUDA Toolkit and build it again",
-                      backend);
-}
-
 static hx_device *find(hx_device *const *devices, size_t count, const char *name) {
   if (!name) return count > 0 ? devices[0] : NULL;
   const char *colon = strchr(name, ':');
@@ -141,18 +130,19 @@ static hx_error *no_device_at_all(const struct hx_catalogue *catalogue) {
 }
 
 hx_error *hx_local_device(hx_runtime *runtime, const char *name, hx_device **device) {
-  hx_error *error;
-  if (name && (begins_with(name, "cuda") || begins_with(name, "opencl"))) {
-    if ((error = hx_local_problem(runtime, name))) return error;
-  } else {
-    // An earlier back end has only devices that rank before a later one's.
-    for (size_t number = 0; hx_local_backends[number]; number++) {
-      if ((error = discover(runtime, number))) return error;
-      if ((*device = find(runtime->catalogue->devices, runtime->catalogue->count, name)))
-        return NULL;
-    }
-    if (runtime->catalogue->count == 0) return no_device_at_all(runtime->catalogue);
+  bool names_backend = false;
+  for (size_t number = 0; name && hx_local_backends[number]; number++)
+    names_backend |= begins_with(name, hx_local_backends[number]->name);
+  // An earlier back end has only devices that rank before a later one's.
+  for (size_t number = 0; hx_local_backends[number]; number++) {
+    if (names_backend && !begins_with(name, hx_local_backends[number]->name)) continue;
+    hx_error *error = discover(runtime, number);
+    if (error) return error;
+    const struct hx_catalogue *known = runtime->catalogue;
+    if ((*device = find(known->devices, known->count, name))) return NULL;
+    if (names_backend && (error = known->backends[number].problem)) return hx_error_retain(error);
   }
+  if (runtime->catalogue->count == 0) return no_device_at_all(runtime->catalogue);
   return hx_device_select(runtime->catalogue->devices, runtime->catalogue->count, name, device);
 }
 

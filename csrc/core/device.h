@@ -76,8 +76,6 @@ hx_error *hx_device_barrier(hx_device *device, hx_future **future);
 hx_error *hx_local_devices(hx_runtime *runtime, hx_device *const **devices, size_t *count);
 // `name` as for hx_device_select. Loads only the drivers that it needs to look at.
 hx_error *hx_local_device(hx_runtime *runtime, const char *name, hx_device **device);
-// Why the back end of that name has no device, saying what to install; NULL if it has one.
-hx_error *hx_local_problem(hx_runtime *runtime, const char *backend);
 void hx_catalogue_close(hx_runtime *runtime);
 
 // Picks "cuda", "opencl:1", "gpu", "cpu:0" and so on, or for NULL the first, from a list that is

@@ -39,8 +39,13 @@ static void await_feeders(void) {
   while (atomic_load(&awake) > 0) uv_sleep(1);
 }
 
+static void forget_feeders(void) {
+  atomic_store(&awake, 0);
+}
+
 static void guard_exit(void) {
-  if (atexit(await_feeders) != 0) atomic_store(&exiting, true);
+  if (atexit(await_feeders) != 0 || pthread_atfork(NULL, NULL, forget_feeders) != 0)
+    atomic_store(&exiting, true);
 }
 
 static void wake(hx_feeder *feeder) {
