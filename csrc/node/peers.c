@@ -49,8 +49,8 @@ static void resume(hx_link *link) {
 static void end_route(hx_link *link, hx_error *reason) {
   const hx_session *session = peer_of(link)->session;
   if (session->link.ended) return;
-  hx_server_log(session->server, "relaying through client %u to %s: %s", session->serial,
-                peer_of(link)->address, reason->message);
+  hx_server_log(session->server, "no direct link: %s (a node, for client %u): %s",
+                peer_of(link)->address, session->serial, reason->message);
   resume(link);
 }
 
