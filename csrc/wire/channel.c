@@ -1,16 +1,12 @@
 #include "wire/channel.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define MICROSECOND ((uint64_t)1000)
-#define BATCH_AGE (250 * MICROSECOND)
-#define COURIER_DELAY (1000 * MICROSECOND)
-#define RECHECK_DELAY (100000 * MICROSECOND)
 #define BATCH_SIZE (32 * HX_KIB)
 #define MAX_QUEUED (256 * HX_MIB) // for a client that asks and does not listen
 #define FRAME_OVERHEAD 256
+#define MAX_DOUBTS 10
 
 // A batch while ZeroMQ has it.
 typedef struct envelope {
@@ -50,7 +46,7 @@ static void end_loan(hx_job *job) {
   free(lent);
 }
 
-static void request_review(hx_transport *transport) {
+void hx_channels_request_review(hx_transport *transport) {
   atomic_store(&transport->needs_review, true);
   hx_runtime_wake(transport->runtime);
 }
@@ -63,7 +59,7 @@ static void break_channel(hx_channel *channel, int fault) {
   hx_list_remove(&channel->unsent);
   hx_list_remove(&channel->tended);
   hx_list_append(&transport->broken, &channel->tended);
-  request_review(transport);
+  hx_channels_request_review(transport);
 }
 
 static bool seal(hx_channel *channel, size_t extra_weight, zmq_msg_t *frame) {
@@ -101,6 +97,11 @@ static bool send_batch(hx_channel *channel, size_t chunk_size, uint64_t now) {
   return !channel->fault;
 }
 
+void hx_channel_dispatch(hx_channel *channel, uint64_t now) {
+  send_batch(channel, 0, now);
+  hx_socket_check(channel->socket);
+}
+
 static void leave_batch(hx_channel *channel, hx_urgency urgency) {
   hx_transport *transport = channel->socket->transport;
   if (hx_list_empty(&channel->unsent)) {
@@ -118,60 +119,6 @@ static void add_to_batch(hx_channel *channel, const hx_writer *message) {
   if (message->failed) break_channel(channel, HX_STARVED);
   if (!channel->fault) hx_write_raw(&channel->batch, message->data, message->size);
   channel->socket->transport->runtime->stats.sent += message->size;
-}
-
-// Returns when the channel next needs the courier.
-static uint64_t tend(hx_channel *channel, uint64_t now) {
-  if (channel->pulse) {
-    if (now >= channel->sent_at + channel->pulse) {
-      send_batch(channel, 0, now);
-      hx_socket_check(channel->socket);
-    }
-    return channel->sent_at + channel->pulse;
-  }
-  uint64_t deadline = channel->heard_at + channel->patience;
-  if (now < deadline) return deadline;
-  // Only the runtime's thread can tell: what it has not read yet counts as a sign of life.
-  request_review(channel->socket->transport);
-  return now + RECHECK_DELAY;
-}
-
-static void make_round(hx_transport *transport, uint64_t now) {
-  uint64_t next = HX_NEVER;
-  HX_EACH (link, &transport->tended) {
-    next = hx_min(next, tend(HX_CONTAINER(link, hx_channel, tended), now));
-  }
-  transport->courier.next_round = next;
-}
-
-// While batches come and go by themselves, the courier stays alert, to save waking it for each.
-static void hurry(hx_transport *transport) {
-  uv_cond_timedwait(&transport->courier.summons, &transport->lock, COURIER_DELAY);
-  transport->courier.hurrying = !hx_list_empty(&transport->unsent);
-  uint64_t now = hx_now();
-  HX_EACH (link, &transport->unsent) {
-    hx_channel *channel = HX_CONTAINER(link, hx_channel, unsent);
-    if (now - channel->sent_at < BATCH_AGE) continue;
-    send_batch(channel, 0, now);
-    hx_socket_check(channel->socket);
-  }
-}
-
-static void run_courier(void *argument) {
-  hx_transport *transport = argument;
-  uv_mutex_lock(&transport->lock);
-  while (!transport->courier.stopping) {
-    uint64_t now = hx_now(), next = transport->courier.next_round;
-    if (now >= next)
-      make_round(transport, now);
-    else if (transport->courier.hurrying)
-      hurry(transport);
-    else if (next == HX_NEVER)
-      uv_cond_wait(&transport->courier.summons, &transport->lock);
-    else
-      uv_cond_timedwait(&transport->courier.summons, &transport->lock, next - now);
-  }
-  uv_mutex_unlock(&transport->lock);
 }
 
 hx_error *hx_channel_open(hx_channel *channel, hx_socket *socket) {
@@ -206,6 +153,7 @@ void hx_channel_tend(hx_channel *channel, double pulse, double patience) {
 
 void hx_channel_heard(hx_channel *channel, size_t bytes) {
   atomic_store_explicit(&channel->heard_at, hx_now(), memory_order_relaxed);
+  channel->doubts = 0;
   channel->socket->transport->runtime->stats.received += bytes;
 }
 
@@ -222,7 +170,7 @@ void hx_channel_send(hx_channel *channel, const hx_writer *message, hx_urgency u
   if (!channel->fault) {
     uint64_t now = hx_now();
     if (urgency == HX_AT_ONCE || channel->batch.size >= BATCH_SIZE ||
-        now - channel->sent_at >= BATCH_AGE)
+        now - channel->sent_at >= HX_BATCH_AGE)
       send_batch(channel, 0, now);
     else
       leave_batch(channel, urgency);
@@ -284,7 +232,9 @@ static void break_silent(hx_transport *transport) {
     hx_channel *channel = HX_CONTAINER(link, hx_channel, tended);
     if (channel->pulse || now < channel->heard_at + channel->patience) continue;
     hx_socket_check(channel->socket);
-    if (atomic_load(&channel->socket->heat) == 0) break_channel(channel, HX_SILENT);
+    // Others may keep the socket full. It takes turns, so a word from this one would have come up.
+    bool all_read = atomic_load(&channel->socket->heat) == 0;
+    if (all_read || ++channel->doubts > MAX_DOUBTS) break_channel(channel, HX_SILENT);
   }
 }
 
@@ -305,29 +255,4 @@ void hx_channels_review(hx_transport *transport) {
   }
   atomic_store(&transport->needs_review, false);
   uv_mutex_unlock(&transport->lock);
-}
-
-hx_error *hx_courier_start(hx_transport *transport) {
-  hx_list_init(&transport->unsent);
-  hx_list_init(&transport->tended);
-  hx_list_init(&transport->broken);
-  int status = uv_mutex_init(&transport->lock);
-  if (status == 0) status = uv_cond_init(&transport->courier.summons);
-  // Signals are for the script's thread, whose wait they interrupt.
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  if (status == 0) status = uv_thread_create(&transport->courier.thread, run_courier, transport);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  return status ? hx_error_new(HX_E_IO, "cannot start a thread: %s", uv_strerror(status)) : NULL;
-}
-
-void hx_courier_stop(hx_transport *transport) {
-  uv_mutex_lock(&transport->lock);
-  transport->courier.stopping = true;
-  uv_cond_signal(&transport->courier.summons);
-  uv_mutex_unlock(&transport->lock);
-  uv_thread_join(&transport->courier.thread);
-  uv_cond_destroy(&transport->courier.summons);
-  uv_mutex_destroy(&transport->lock);
 }

@@ -7,7 +7,7 @@
 
 #include "wire/transport.h"
 
-enum { HX_PEER_ID_SIZE = 5 };
+enum { HX_PEER_ID_SIZE = 5, HX_BATCH_AGE = 250000 /* nanoseconds */ };
 
 typedef enum {
   HX_AT_ONCE,
@@ -27,6 +27,7 @@ typedef struct hx_channel {
   bool patient; // the batch holds only HX_EVENTUALLY
   uint64_t sent_at;
   _Atomic uint64_t heard_at;
+  unsigned doubts; // reviews that have found it overdue, but its socket not read to the end
   uint64_t pulse, patience; // nanoseconds; see hx_channel_tend
   atomic_size_t *queued;    // bytes that ZeroMQ holds, and 1 while the channel is open
   enum { HX_SOUND, HX_UNREACHABLE, HX_SILENT, HX_CLOGGED, HX_STARVED } fault;
@@ -54,3 +55,7 @@ void hx_channels_flush(hx_transport *transport);
 void hx_channels_review(hx_transport *transport);
 hx_error *hx_courier_start(hx_transport *transport);
 void hx_courier_stop(hx_transport *transport);
+
+// For the courier, which holds the lock. The first sends the batch, even an empty one.
+void hx_channel_dispatch(hx_channel *channel, uint64_t now);
+void hx_channels_request_review(hx_transport *transport);

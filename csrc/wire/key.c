@@ -53,7 +53,8 @@ static bool is_word(hx_bytes word, const char *expected) {
   return word.size == strlen(expected) && strncasecmp(word.data, expected, word.size) == 0;
 }
 
-const char *hx_key_parse(hx_bytes text, unsigned char secret[HX_KEY_SIZE]) {
+// NULL, or what is wrong with the text.
+static const char *parse_secret(hx_bytes text, unsigned char secret[HX_KEY_SIZE]) {
   size_t mark = strlen(BYTE_ORDER_MARK), size = 0;
   if (text.size >= mark && memcmp(text.data, BYTE_ORDER_MARK, mark) == 0)
     text = (hx_bytes){text.data + mark, text.size - mark};
@@ -77,7 +78,7 @@ static hx_error *read_secret(const char *path, unsigned char secret[HX_KEY_SIZE]
   size_t size = fread(text, 1, sizeof text, file);
   const char *problem = ferror(file)          ? strerror(errno)
                         : size == sizeof text ? "it is too long"
-                                              : hx_key_parse((hx_bytes){text, size}, secret);
+                                              : parse_secret((hx_bytes){text, size}, secret);
   fclose(file);
   sodium_memzero(text, sizeof text);
   return problem ? hx_error_new(HX_E_DENIED, "%s is not a key file: %s", path, problem) : NULL;

@@ -23,5 +23,3 @@ hx_error *hx_key_default_path(char path[PATH_MAX]);
 // `path` is NULL for the default. With `create`, makes the file if there is none. Sets all but
 // `encrypt`.
 hx_error *hx_key_load(const char *path, bool create, hx_credentials *credentials);
-// NULL, or what is wrong with the text of a key file.
-const char *hx_key_parse(hx_bytes text, unsigned char secret[HX_KEY_SIZE]);
