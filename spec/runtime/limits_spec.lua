@@ -106,6 +106,10 @@ describe("the limit #slow #nosanitize", function()
     local here, only_past = { device = dev }, { device = dev, only_past = true }
     holds("work-items", 1 << 48, "2^48", only_past) [[
       kernels.ignore(n, 0, dev:buffer("i32", 1)):await()]]
+    if dev.type == "cpu" then
+      holds("blocks", (1 << 32) - 1, "2^32 blocks", only_past) [[
+        kernels.ignore({ n, block = { 1 } }, 0, dev:buffer("i32", 1)):await()]]
+    end
     holds("queues", 1024, "1024 queues", here) [[
       for _, queue in ipairs(list(n, function() return dev:queue() end)) do queue:close() end]]
     holds("a program's kernels", 4096, "4096 kernels", only_past) [[

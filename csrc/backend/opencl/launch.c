@@ -48,7 +48,27 @@ static bool can_begin_at(const hx_cl_device *device, size_t offset) {
   return !device->has_32_bit_paths || offset + device->native.base.info.max_block <= INT32_MAX;
 }
 
-static hx_error *run(hx_cl_work *work, cl_kernel kernel, const hx_grid *grid) {
+// PoCL counts blocks in 32 bits, and runs the wrong ones after that. Where there could be so many,
+// the choice of a block is not left to it.
+static hx_error *limit_blocks(const hx_cl_device *device, cl_kernel kernel, hx_grid *grid) {
+  size_t items = grid->items[0] * grid->items[1] * grid->items[2], *block = grid->block;
+  if (!device->native.is_cpu || items <= UINT32_MAX) return NULL;
+  if (!block[0]) {
+    size_t room = 1;
+    clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof room, &room,
+                             NULL);
+    for (int axis = 0; axis < 3; room /= block[axis++])
+      for (block[axis] = room; grid->items[axis] % block[axis] != 0;) block[axis]--;
+  }
+  if (items / (block[0] * block[1] * block[2]) <= UINT32_MAX) return NULL;
+  return hx_error_new(HX_E_LIMIT, "%s runs fewer than 2^32 blocks in a launch; use larger ones",
+                      device->native.base.id);
+}
+
+static hx_error *run(hx_cl_work *work, cl_kernel kernel, const hx_grid *range) {
+  hx_grid limited = *range, *grid = &limited;
+  hx_error *error = limit_blocks(work->device, kernel, grid);
+  if (error) return error;
   for (unsigned i = 0; i < grid->dimensions; i++)
     if (!can_begin_at(work->device, grid->offset[i]))
       return hx_error_new(HX_E_LIMIT, "%s takes offsets up to 2^31 only; use it through CUDA",

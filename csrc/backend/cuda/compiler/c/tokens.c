@@ -151,7 +151,7 @@ static hx_token_kind scan(const char *start, const char **end) {
 
 // Joins continued lines. Their line ends follow the joined line, so later lines keep their numbers.
 static char *join_lines(const char *text) {
-  char *joined = malloc(strlen(text) + 1), *out = joined;
+  char *joined = calloc(strlen(text) + 1, 1), *out = joined;
   if (!joined) return NULL;
   for (size_t owed = 0; *text; text++) {
     const char *after = *text == '\\' ? text + 1 + strspn(text + 1, " \t") : NULL;
@@ -163,7 +163,6 @@ static char *join_lines(const char *text) {
     *out++ = *text;
     for (; *text == '\n' && owed; owed--) *out++ = '\n';
   }
-  *out = '\0';
   return joined;
 }
 
