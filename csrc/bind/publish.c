@@ -130,7 +130,7 @@ static int push_opened_data(lua_State *L, hx_answer *answer, const hx_opened *op
   hx_reader reader = {opened->description.data, opened->description.size, false};
   hx_type *type = hx_read_type(&reader);
   if (!type) hxl_raise(L, malformed());
-  hx_buffer *buffer;
+  hx_buffer *buffer = NULL;
   hx_error *error = opened->size % type->size != 0 || (is_variable && opened->size != type->size)
                         ? malformed()
                         : hx_remote_adopt(answer, opened, &buffer);

@@ -37,7 +37,7 @@ static hx_error *zero_now(hx_buffer *buffer) {
 hx_error *hx_buffer_new(hx_runtime *runtime, hx_device *device, size_t size, bool zero,
                         hx_buffer **result) {
   hx_block *block;
-  hx_buffer *buffer;
+  hx_buffer *buffer = NULL;
   hx_error *error = hx_block_new(device ? device : runtime->host, size, &block);
   if (error || (error = hx_buffer_adopt(block, size, &buffer))) return error;
   if (zero && !block->zeroed && (error = zero_now(buffer)))

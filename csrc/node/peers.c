@@ -99,7 +99,7 @@ hx_error *hx_feeder_open(hx_link *owner, const hx_admission *admission, hx_link 
   hx_session *session = hx_session_of(owner);
   if (!session || hx_feeder_find(session, admission->source))
     return hx_error_new(HX_E_PROTOCOL, "that session cannot be sent to");
-  peer_link *feeder;
+  peer_link *feeder = NULL;
   hx_error *error = new_peer(session, &feeder_class, admission->address, &feeder);
   if (error) return error;
   hx_ids_add(&session->feeders, &feeder->key, admission->source);

@@ -114,7 +114,7 @@ static hx_error *start_listening(hx_server *server, const hx_server_settings *se
 
 hx_error *hx_server_open(hx_runtime *runtime, const hx_server_settings *settings,
                          hx_server **result) {
-  hx_server *server;
+  hx_server *server = NULL;
   hx_device *best;
   hx_error *error = hx_local_device(runtime, NULL, &best);
   if (error || (error = hx_server_new(runtime, &server))) return error;
