@@ -54,7 +54,19 @@ void hx_error_observe(hx_error *error) {
 static void report_unless_observed(hx_error *error) {
   if (origin(error)->observed) return;
   hx_error_observe(error);
-  fprintf(stderr, "hpxcl: unobserved failure (%s): %s\n", code_names[error->code], error->message);
+  fprintf(stderr, "hpxcl: unobserved failure (%s): %s\n", code_names[error->code],
+          error->report ? error->report : error->message);
+}
+
+// Another operation may yet bring the same cause to the script, so the report waits for that to go.
+static bool leave_report_to_cause(hx_error *error) {
+  hx_error *cause = error->cause;
+  if (!cause || !cause->is_owed) return false;
+  if (!cause->report) {
+    cause->report = error->message;
+    error->message = NULL;
+  }
+  return true;
 }
 
 void hx_error_release(hx_error *error) {
@@ -63,11 +75,12 @@ void hx_error_release(hx_error *error) {
       pthread_mutex_lock(&owed_lock);
       hx_list_remove(&error->owed);
       pthread_mutex_unlock(&owed_lock);
-      report_unless_observed(error);
+      if (!leave_report_to_cause(error)) report_unless_observed(error);
     }
     hx_error *cause = error->cause;
     hx_anchor_release(&error->value);
     free((char *)error->message);
+    free((char *)error->report);
     free(error);
     error = cause;
   }

@@ -48,6 +48,7 @@ typedef struct hx_error {
   bool observed;          // somebody has been told
   bool is_owed;           // it must be reported unless it is observed
   struct hx_error *cause; // the shared error that this one locates
+  const char *report;     // in place of the message: that of one which located it, and has gone
   hx_list owed;
   hx_anchor value; // how the script sees it
 } hx_error;

@@ -34,6 +34,21 @@ describe("a node's memory", function()
     assert.equal(1, allocate(other, 64 * MiB)[64 * MiB])
   end)
 
+  it("that runs out is one failure, reported only if the script never meets it", function()
+    local dev, server = support.device(nil, { args = { "--memory", "64M" } })
+    local _ <close> = allocate(dev, 40 * MiB)
+    local source = [[
+      local b = hpxcl.device(arg[1]):buffer("u8", 40 << 20)
+      local fill = b:fill(1)
+      if arg[2] then print(select(2, pcall(fill.await, fill)).code) end]]
+    local observing = support.script(source, { server.endpoint, "await" })
+    assert.equal("out_of_memory\n", support.finish(observing))
+    assert.matches(
+      "^hpxcl: unobserved failure %(out_of_memory%): [^\n]*script.lua:%d: [^\n]*\n$",
+      support.script(source, { server.endpoint }):wait().stderr
+    )
+  end)
+
   it("under a cap outlasts a script that drops buffers without closing them", function()
     local dev = support.device(nil, { args = { "--memory", "256M" } })
     for _ = 1, 100 do
