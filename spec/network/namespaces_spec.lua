@@ -35,6 +35,20 @@ local REPEAT = [[
   print("ended: " .. (err.code or err))
   hpxcl.timer(60):await()]]
 
+-- Keeps data on its way from a to b without a pause, in two streams that are out of step.
+local STREAM = [[
+  local options, sends = { timeout = 1 }, {}
+  local a, b = hpxcl.connect(arg[1], options):device(), hpxcl.connect(arg[2], options):device()
+  for _, size in ipairs { 23 << 20, 64 << 20 } do
+    local source, target = a:buffer("u8", size), b:buffer("u8", size)
+    for _ = 1, 1000 do sends[#sends + 1] = source:send(target) end
+  end
+  sends[1]:await()
+  print "going"
+  local _, err = pcall(function() hpxcl.all(sends):await() end)
+  print("ended: " .. err.code)
+  os.exit(0)]]
+
 local AWAIT_EMPTY = [[
   local node = hpxcl.connect(arg[1])
   for _ = 1, 60 do
@@ -104,7 +118,8 @@ describe("between hosts", function()
   end)
 
   it("a send ends in time when only the link between its nodes breaks", function()
-    local script = start_repeating "a to b"
+    local script = client:script(STREAM, { a.endpoint, b.endpoint })
+    script:wait_for "going"
     host_a:lose_packets_to(host_b)
     check_ends(script)
     check_empty(host_a, a)

@@ -8,8 +8,9 @@ local node = require "spec.support.node"
 local process = require "spec.support.process"
 
 local CLIENTS, KILLED_SHARE = 32, 0.3
--- What the allocator may keep beyond the warm-up's level.
-local SPARE_MIB = 96
+-- Beyond the warm-up's level: what the allocator may keep, and the workers that a device starts at
+-- their first use.
+local SPARE_MIB, SPARE_THREADS = 96, 10
 
 local seconds = assert(tonumber(arg[1] or 900), "usage: soak.lua [SECONDS]")
 local folder = process.temp_dir()
@@ -67,7 +68,6 @@ local function measure(i)
   usage.used, usage.clients = 0, #status.clients
   for _, device in ipairs(status.devices) do
     usage.used = usage.used + device.used
-    if device.type == "cpu" then usage.resident = usage.resident - device.pooled end
   end
   return usage
 end
@@ -82,20 +82,24 @@ local function settle(i, allowed)
     end
     return not excess
   end, 20)
-  local line = "node %d: %d MiB beside its pool, %d descriptors, %d threads, %d bytes in use"
+  local line = "node %d: %d MiB resident, %d descriptors, %d threads, %d bytes in use"
   print(line:format(i, usage.resident >> 20, usage.descriptors, usage.threads, usage.used))
   if excess then error(("node %d: %s"):format(i, excess), 0) end
   return usage
 end
 
-local allowed = { { used = measure(1).used }, { used = measure(2).used } }
+local allowed = {}
+for i in ipairs(servers) do
+  allowed[i] = { used = settle(i, {}).used, clients = 1 }
+end
 for third = 1, 3 do
   churn(seconds / 3)
   print(("%d clients finished, %d were killed"):format(finished, killed))
   for i, most in ipairs(allowed) do
     local usage = settle(i, most)
     if third == 1 then
-      most.descriptors, most.threads, most.clients = usage.descriptors, usage.threads, usage.clients
+      most.descriptors = usage.descriptors
+      most.threads = usage.threads + SPARE_THREADS
       most.resident = usage.resident + (SPARE_MIB << 20)
     end
   end
