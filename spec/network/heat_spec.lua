@@ -58,7 +58,7 @@ describe("examples/heat.lua", function()
 
   local has_both = hpxcl.devices({ backend = "cuda" })[1] and hpxcl.devices({ type = "cpu" })[1]
   support.it_if(has_both, "it needs CUDA and a CPU device")(
-    "runs on CUDA and OpenCL nodes",
+    "runs on CUDA and OpenCL nodes #gpu",
     function()
       local output = run_heat(start_nodes { {}, { CUDA_VISIBLE_DEVICES = "" }, {} })
       assert.matches("/cuda:0", output)

@@ -92,6 +92,28 @@ describe("a node's limit #nosanitize on", function()
     support.await_use(connection, 0)
   end)
 
+  it(
+    "chunks that are not acknowledged",
+    function()
+      check(
+        "ok protocol",
+        [[
+      def burst(count):
+          client = Client()
+          node = msgpack.unpackb(client.ask(STATUS)[4])[2]
+          buffer = client.allocate(count)
+          transfers = [client.ask(WRITE, None, [buffer, i, 1], 0)[1] for i in range(count)]
+          os.kill(node, signal.SIGSTOP)  # so that it finds them all at once
+          for transfer in transfers:
+              client.send_chunk(transfer, 0, b"x")
+          time.sleep(0.5)
+          os.kill(node, signal.SIGCONT)
+          return outcome(lambda: [client.receive() for _ in transfers * 2])
+      print(burst(32), next(code for _ in range(10) if (code := burst(33)) != "ok"))]]
+      )
+    end
+  )
+
   it("objects", function()
     check(
       "limit ok",

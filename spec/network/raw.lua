@@ -5,7 +5,7 @@ local support = require "spec.network.support"
 local raw = {}
 
 local IMPORTS = [[
-import resource, signal
+import resource, signal, time
 from zmq.utils import z85
 from spec.network.raw import *]]
 

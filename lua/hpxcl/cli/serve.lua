@@ -54,7 +54,7 @@ return {
       name = "timeout",
       value = "SECONDS",
       read = arguments.seconds,
-      help = "the longest timeout that a client may ask for (default 300)",
+      help = "drop any client that is unreachable this long (default 300)",
     },
   },
   run = run,
