@@ -48,14 +48,16 @@ static void read_numbers(const char **numbers, hx_param *param) {
 static char *name_type(const hx_param *param, const hx_written_param *written, bool is_opencl) {
   hx_writer text = {0};
   size_t words = written ? hx_write_param_type(written, &text) : 0;
-  if (words &&
-      (param->element == HX_STRUCT || (is_opencl && words == 1 && !strstr(text.data, "signed"))))
-    return text.data;
-  text.size = 0;
-  const char *name = is_opencl || param->lanes > 1 ? NULL : cuda_names[param->element];
-  hx_write_format(&text, "%s", name ? name : opencl_names[param->element]);
-  if (param->lanes > 1) hx_write_format(&text, "%u", param->lanes);
-  return text.data;
+  bool is_typedef = is_opencl && words == 1 && !text.failed && !strstr(text.data, "signed");
+  if (!is_typedef && !(words && param->element == HX_STRUCT)) {
+    text.size = 0;
+    const char *name = is_opencl || param->lanes > 1 ? NULL : cuda_names[param->element];
+    hx_write_format(&text, "%s", name ? name : opencl_names[param->element]);
+    if (param->lanes > 1) hx_write_format(&text, "%u", param->lanes);
+  }
+  if (!text.failed) return text.data;
+  free(text.data);
+  return NULL;
 }
 
 static size_t count_written(hx_token *open) {
