@@ -184,11 +184,14 @@ describe("a node's limit #nosanitize on", function()
         [[
       client = Client()
       span = [client.allocate(1), 0, 1]
-      for destination in range(1, 8193):
-          push = client.request(PUSH, None, span, "ipc://" + os.devnull, destination, 1)
-          client.send_all([push, [CANCEL, push[1], "io", b""] ])
-          assert outcome(client.receive) == "io"
-      print(outcome(client.ask, PUSH, None, span, "ipc://" + os.devnull, 8193, 1))]]
+      def push(destinations):
+          nowhere = "ipc://" + os.devnull
+          pushes = [client.request(PUSH, None, span, nowhere, each, 1) for each in destinations]
+          client.send_all(pushes + [ [CANCEL, push[1], "io", b""] for push in pushes])
+          return {outcome(client.receive) for _ in pushes}
+      for first in range(1, 8193, 64):
+          assert push(range(first, first + 64)) == {"io"}
+      print(*push([8193]))]]
       )
     end
   )
