@@ -57,7 +57,7 @@ static void list_kernels(hx_unit *unit, const hx_source *source, const hx_compil
 
 // Whether `qualified` ends in the first `size` bytes of `name`.
 static bool answers_to(const hx_writer *qualified, const char *name, size_t size) {
-  if (qualified->size < size) return false;
+  if (qualified->failed || qualified->size < size) return false;
   const char *tail = qualified->data + qualified->size - size;
   return strncmp(tail, name, size) == 0 && (tail == qualified->data || tail[-1] == ':');
 }
