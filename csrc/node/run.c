@@ -38,6 +38,7 @@ static void watch_signals(signal_watch *watch) {
 static void unwatch_signals(signal_watch *watch) {
   for (size_t i = 0; i < watch->open; i++) {
     uv_close((uv_handle_t *)&watch->handles[i], on_signal_closed);
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): `open` is at most their number
     sigaction(stop_signals[i], &watch->before[i], NULL);
   }
   while (watch->open > 0) hx_runtime_advance(watch->runtime);
