@@ -1,5 +1,6 @@
 local check = require "spec.support.check"
 local devices = require "spec.support.devices"
+local hpxcl = require "hpxcl"
 local process = require "spec.support.process"
 
 describe("a failed allocation #slow", function()
@@ -12,6 +13,13 @@ describe("a failed allocation #slow", function()
       { status = 0, stdout = "", stderr = "", timed_out = false },
       process.run(compile .. process.quote(starve))
     )
+  end)
+
+  it("in compiling for CUDA is an error, and no more, wherever it falls", function()
+    local core = require "hpxcl.core"
+    if not pcall(core.compile_for_cuda, hpxcl.program "", 9) then pending "needs NVRTC" end
+    local options = { args = { starve, "c", "nvrtc" }, timeout = 600 }
+    assert.equal("survived\n", check.script("dofile 'spec/runtime/starved.lua'", options).stdout)
   end)
 
   devices.each(function(dev)

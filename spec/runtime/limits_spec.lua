@@ -113,7 +113,7 @@ describe("the limit #slow #nosanitize", function()
     holds("queues", 1024, "1024 queues", here) [[
       for _, queue in ipairs(list(n, function() return dev:queue() end)) do queue:close() end]]
     holds("a program's kernels", 4096, "4096 kernels", only_past) [[
-      dev:program(joined(n, "__kernel void k@(void) {}", "\n"))]]
+      dev:program(joined(n, "__kernel void k@(int x) {}", "\n"))]]
     holds("a kernel's parameters", 256, "limits are 256", here) [[
       dev:kernel("__kernel void k(" .. joined(n, "char p@", ",") .. ") {}")]]
     holds("the size of a kernel's parameters", 4096, "and 4096", only_past) [[
@@ -127,6 +127,8 @@ describe("the limit #slow #nosanitize", function()
     end
     holds("levels of macros", 200, "200 deep") [[
       for_cuda("#define F(x) x\n" .. ("F("):rep(n) .. ";" .. (")"):rep(n))]]
+    holds("a kernel's parameters", 256, "limits are 256") [[
+      for_cuda("__kernel void k(" .. joined(n, "char p@", ",") .. ") {}")]]
     holds("levels of #if", 256, "256 deep") [[
       for_cuda(("#if 1\n"):rep(n) .. ("#endif\n"):rep(n))]]
     holds("levels of brackets", 256, "256 deep") [[

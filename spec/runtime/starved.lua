@@ -1,5 +1,5 @@
 -- A child of allocation_spec.lua: runs typical scripts with the Nth allocation failing, for
--- rising N. Arguments: the path of the compiled starve.c, and the heap to starve.
+-- rising N. Arguments: the path of the compiled starve.c, the heap to starve, and maybe "nvrtc".
 local hpxcl = require "hpxcl"
 local kernels = require "spec.support.kernels"
 local process = require "spec.support.process"
@@ -110,7 +110,15 @@ local function starve(name, script, failures)
   assert(script() == 42, name)
 end
 
-for name, script in pairs(heap == "workers" and { programs = SCRIPTS.programs } or SCRIPTS) do
+-- Needs no GPU, and works on this thread.
+local function compile_for_cuda()
+  local source = "typedef int number; __kernel void k(__global number *x, float2 y) { *x = Y; }"
+  require("hpxcl.core").compile_for_cuda(hpxcl.program(source, { defines = { Y = "y.x" } }), 9)
+  return 42
+end
+
+local chosen = heap == "workers" and { programs = SCRIPTS.programs } or SCRIPTS
+for name, script in pairs(arg[3] == "nvrtc" and { nvrtc = compile_for_cuda } or chosen) do
   -- Lua collects and tries again before it gives up.
   starve(name, script, heap == "lua" and 2 or 1)
   starve(name, script, 1 << 40)

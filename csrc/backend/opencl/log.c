@@ -40,6 +40,8 @@ hx_error *hx_cl_compile_error(const hx_cl_text *text, cl_program program) {
   for (size = strlen(log); size > 0 && log[size - 1] == '\n';) log[--size] = '\0';
   hx_writer placed = {0};
   write_with_places(&placed, log, text->text);
+  if (strstr(log, "Parsing error near '}'"))
+    hx_write_format(&placed, "\nNVIDIA's OpenCL fails so on a kernel without parameters: add one");
   hx_error *error = hx_error_new(HX_E_COMPILE, "the program does not compile for %s:\n%s",
                                  text->device->native.base.id, placed.failed ? log : placed.data);
   free(placed.data);

@@ -72,6 +72,11 @@ template <class T, unsigned long N> struct parameter<T (*)[N]> : parameter<T *> 
 template <class Done, class... Rest> struct joined { using type = Done; };
 template <unsigned long... A, unsigned long... B, class... Rest>
 struct joined<numbers<A...>, numbers<B...>, Rest...> : joined<numbers<A..., B...>, Rest...> {};
+// Four at a time, since templates nest only 200 deep.
+template <unsigned long... A, unsigned long... B, unsigned long... C, unsigned long... D,
+          unsigned long... E, class... Rest>
+struct joined<numbers<A...>, numbers<B...>, numbers<C...>, numbers<D...>, numbers<E...>, Rest...>
+    : joined<numbers<A..., B..., C..., D..., E...>, Rest...> {};
 
 template <unsigned long X = 0, unsigned long Y = 0, unsigned long Z = 0> struct block {
   enum : unsigned long { size = X * Y * Z };
