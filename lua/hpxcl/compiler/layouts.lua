@@ -39,11 +39,14 @@ local cpu = {
   total_t totals[$sums], total = IDENTITY; // independent of each other, so they go in vectors
   for (int n = 0; n < $sums; n++) totals[n] = IDENTITY;
 ]] .. EACH_ROW:format [[
-    for (; i + $sums <= last; i += $sums) {
+    // A core fetches memory faster from two places than from one, so go through both halves.
+    const int step = ($sums + 1) / 2;
+    long apart = run / $sums * ($sums - step);
+    for (long stop = i + run / $sums * step; i < stop; i += step) {
 #pragma unroll
-      for (int n = 0; n < $sums; n++) item(i + n, j, k, &totals[n]);
+      for (int n = 0; n < $sums; n++) item(i + n / step * apart + n % step, j, k, &totals[n]);
     }
-    for (; i < last; i++) item(i, j, k, &total);]] .. [[
+    for (i += apart; i < last; i++) item(i, j, k, &total);]] .. [[
   for (int n = 0; n < $sums; n++) total = combine(total, totals[n]);
   if (get_num_groups(0) == 1) finish(total);
   else if (lua_deposit((__global uint *)partials, total))
