@@ -24,6 +24,8 @@ struct hx_backend {
   // Sets block->memory for block->capacity bytes, ready for use on any queue.
   hx_error *(*allocate)(hx_block *block);
   void (*deallocate)(hx_block *block);
+  // Where a block lies in host memory. Asked only of a device that `shares_host`.
+  char *(*address)(const hx_block *block);
   // Optional; else core's own count. Fills in *use, which outlives the future that it returns.
   hx_error *(*query_memory)(hx_device *device, hx_memory_use *use, hx_future **future);
 

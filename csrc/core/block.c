@@ -129,6 +129,12 @@ hx_error *hx_block_borrow(hx_device *device, void *memory, size_t size, hx_ancho
   return NULL;
 }
 
+char *hx_block_address(const hx_block *block) {
+  const hx_device *device = block->device;
+  if (device == device->runtime->host) return block->memory;
+  return device->shares_host ? device->backend->address(block) : NULL;
+}
+
 void hx_block_set_orphan(hx_block *block, bool orphan) {
   *byte_count(block) -= block->capacity;
   block->orphan = orphan;

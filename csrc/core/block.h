@@ -40,6 +40,9 @@ hx_error *hx_block_new(hx_device *device, size_t size, hx_block **block);
 hx_error *hx_block_borrow(hx_device *device, void *memory, size_t size, hx_anchor owner,
                           hx_block **block);
 
+// Where the host can read and write the block, or NULL if only its device can.
+char *hx_block_address(const hx_block *block);
+
 static inline hx_block *hx_block_retain(hx_block *block) {
   block->refs++;
   return block;

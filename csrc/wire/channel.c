@@ -182,7 +182,7 @@ static bool lend(hx_runtime *runtime, hx_block *block, size_t offset, size_t siz
                  zmq_msg_t *frame) {
   loan *lent = malloc(sizeof *lent);
   if (!lent ||
-      zmq_msg_init_data(frame, (char *)block->memory + offset, size, return_loan, lent) != 0) {
+      zmq_msg_init_data(frame, hx_block_address(block) + offset, size, return_loan, lent) != 0) {
     free(lent);
     return false;
   }

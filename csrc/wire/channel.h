@@ -46,7 +46,7 @@ void hx_channel_heard(hx_channel *channel, size_t bytes);
 
 // These cannot fail here: a channel that breaks says so through `fail`, at the next poll.
 void hx_channel_send(hx_channel *channel, const hx_writer *message, hx_urgency urgency);
-// Sends part of a host block after the message, with no copy, keeping the block while it must.
+// Sends part of a block in host memory after the message, with no copy, keeping it while it must.
 void hx_channel_send_chunk(hx_channel *channel, const hx_writer *message, hx_block *block,
                            size_t offset, size_t size);
 

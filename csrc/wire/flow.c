@@ -21,10 +21,6 @@ typedef struct piece {
   size_t at, size;
 } piece;
 
-static bool is_on_host(const hx_block *block) {
-  return block->device == block->device->runtime->host;
-}
-
 static void note_failure(hx_flow *flow, hx_error *error) {
   if (flow->error)
     hx_error_release(error);
@@ -130,7 +126,7 @@ static void pump(hx_link *link) {
     flow->moved += size;
     if (flow->moved < flow->size) hx_list_append(&link->waiting, &flow->waiting);
     hx_error *error = NULL;
-    if (is_on_host(flow->block))
+    if (hx_block_address(flow->block))
       send_chunk(flow, at, size, flow->block, flow->offset + at);
     else
       error = fetch_chunk(flow, at, size);
@@ -219,10 +215,11 @@ bool hx_inflow_take(hx_flow *flow, hx_link *link, uint64_t id, size_t position, 
       size != hx_min(flow->size - position, HX_CHUNK_SIZE) || size > flow->size - flow->moved)
     return false;
   flow->moved += size;
-  if (is_on_host(flow->block)) {
+  char *address = hx_block_address(flow->block);
+  if (address) {
     // The acknowledgement goes first, so that the next chunk travels during the copy.
     hx_inflow_acknowledge(link, id);
-    memcpy((char *)flow->block->memory + flow->offset + position, chunk->memory, size);
+    memcpy(address + flow->offset + position, chunk->memory, size);
   } else {
     hx_error *error = store_chunk(flow, link, id, position, chunk);
     if (!error) return true;

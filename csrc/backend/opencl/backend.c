@@ -72,6 +72,7 @@ const hx_backend hx_opencl_backend = {
     .destroy = destroy_device,
     .allocate = hx_cl_allocate,
     .deallocate = hx_cl_deallocate,
+    .address = hx_cl_address,
     .open_queue = hx_lanes_open_queue,
     .close_queue = hx_lanes_close_queue,
     .submit = submit,

@@ -13,6 +13,10 @@ typedef struct location {
   size_t offset;
 } location;
 
+static char *address_of(const hx_access *access) {
+  return hx_block_address(access->block) + access->offset;
+}
+
 static hx_error *locate(hx_cl_device *device, const hx_access *access, location *found) {
   bool on_host = hx_is_on_host(access);
   *found = (location){access->block->memory, on_host ? 0 : access->offset};
@@ -75,7 +79,7 @@ hx_error *hx_cl_fill(hx_cl_work *work, const hx_op *op) {
   if (work->device->has_32_bit_paths && at.offset + size > INT32_MAX) is_native = false;
   // A CPU stores the pattern as one aligned word, and wrapped memory may begin anywhere.
   if (is_native && work->device->native.base.shares_host)
-    is_native = (uintptr_t)hx_cl_address(&op->accesses[0]) % period == 0;
+    is_native = (uintptr_t)address_of(&op->accesses[0]) % period == 0;
   cl_event *event = hx_cl_next_event(work);
   cl_int status = is_native ? clEnqueueFillBuffer(work->queue, at.memory, op->fill.pattern, period,
                                                   at.offset, size, 0, NULL, event)
@@ -98,9 +102,9 @@ bool hx_cl_run_in_place(const hx_op *op) {
   for (size_t i = 0; i < op->edge_count; i++)
     if (hx_op_predecessor(op, i)) return false;
 
-  char *to = hx_cl_address(&op->accesses[0]);
+  char *to = address_of(&op->accesses[0]);
   if (op->kind == HX_OP_COPY) {
-    memcpy(to, hx_cl_address(&op->accesses[1]), size);
+    memcpy(to, address_of(&op->accesses[1]), size);
   } else {
     memcpy(to, op->fill.pattern, hx_min(op->fill.pattern_size, size));
     hx_fill_by_doubling(op->fill.pattern_size, size, &(hx_copier){to, copy_within, NULL});

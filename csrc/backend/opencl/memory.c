@@ -11,9 +11,9 @@ static hx_error *allocation_error(const hx_cl_device *device, size_t size, cl_in
                       device->native.base.id, size);
 }
 
-static char *host_memory_of(cl_mem memory) {
+char *hx_cl_address(const hx_block *block) {
   void *address = NULL;
-  clGetMemObjectInfo(memory, CL_MEM_HOST_PTR, sizeof address, &address, NULL);
+  clGetMemObjectInfo(block->memory, CL_MEM_HOST_PTR, sizeof address, &address, NULL);
   return address;
 }
 
@@ -51,14 +51,9 @@ hx_error *hx_cl_allocate(hx_block *block) {
 
 void hx_cl_deallocate(hx_block *block) {
   hx_block twin = host_twin_of(block);
-  twin.memory = block->device->shares_host ? host_memory_of(block->memory) : NULL;
+  twin.memory = hx_block_address(block);
   clReleaseMemObject(block->memory);
   if (twin.memory) hx_host_backend.deallocate(&twin);
-}
-
-char *hx_cl_address(const hx_access *access) {
-  void *memory = access->block->memory;
-  return (hx_is_on_host(access) ? memory : host_memory_of(memory)) + access->offset;
 }
 
 // A block keeps its latest views, the most recently used first.
@@ -98,7 +93,7 @@ static view *take_view(hx_cl_device *device, const hx_access *access) {
 static hx_error *make_view(hx_cl_device *device, const hx_access *access, view **made) {
   cl_int status;
   cl_mem memory = clCreateBuffer(device->context, CL_MEM_USE_HOST_PTR, access->size,
-                                 hx_cl_address(access), &status);
+                                 hx_block_address(access->block) + access->offset, &status);
   if (!memory) return allocation_error(device, access->size, status);
   if (!(*made = malloc(sizeof **made))) {
     clReleaseMemObject(memory);

@@ -45,8 +45,7 @@ extern const hx_driver hx_cl_driver;
 // memory.c
 hx_error *hx_cl_allocate(hx_block *block);
 void hx_cl_deallocate(hx_block *block);
-// For a device that shares host memory: where an access begins.
-char *hx_cl_address(const hx_access *access);
+char *hx_cl_address(const hx_block *block);
 // A buffer that begins where `access` does. It lasts for the next HX_MAX_PARAMS - 1 calls. Unless
 // the device shares host memory, the offset must be zero.
 hx_error *hx_cl_view(hx_cl_device *device, const hx_access *access, cl_mem *view);
