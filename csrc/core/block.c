@@ -6,6 +6,7 @@
 
 #include "backend/backend.h"
 #include "base/sizes.h"
+#include "core/loan.h"
 
 enum { SMALLEST_BITS = 8, STEP_BITS = 3 };
 #define LARGEST_POOLED (2 * HX_GIB)
@@ -74,6 +75,7 @@ static hx_error *too_large(const hx_device *device, size_t size) {
 static hx_error *allocate(hx_device *device, size_t capacity, hx_block **result) {
   // Hosts promise more memory than they have, so the driver's answer is not enough.
   size_t total = hx_device_memory(device).total;
+  if (!hx_fits(device->used, capacity, total)) hx_loans_recall(device);
   if (!hx_fits(device->used, capacity, total)) return too_large(device, capacity);
   if (!hx_fits(device->used + device->pooled, capacity, total)) hx_pool_trim(device);
 

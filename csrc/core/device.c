@@ -8,6 +8,7 @@ void hx_device_init(hx_device *device, hx_runtime *runtime, const hx_backend *ba
   *device = (hx_device){.backend = backend, .runtime = runtime, .refs = 1};
   hx_list_append(&runtime->devices, &device->link);
   for (size_t i = 0; i < HX_POOL_CLASSES; i++) hx_list_init(&device->pool[i]);
+  hx_list_init(&device->loans);
   hx_list_init(&device->array_copies);
 }
 

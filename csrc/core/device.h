@@ -51,6 +51,7 @@ struct hx_device {
   size_t used, pooled;
   hx_memory_use reported; // by `query_memory`
   hx_list pool[HX_POOL_CLASSES];
+  hx_list loans;
   hx_list array_copies; // least recently used first
   unsigned queues_made, queue_count;
 };

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/loan.h"
+
 #define BATCH_SIZE (32 * HX_KIB)
 #define MAX_QUEUED (256 * HX_MIB) // for a client that asks and does not listen
 #define FRAME_OVERHEAD 256
@@ -14,13 +16,6 @@ typedef struct envelope {
   size_t weight;
   char text[];
 } envelope;
-
-// A block while ZeroMQ has it.
-typedef struct loan {
-  hx_job job;
-  hx_runtime *runtime;
-  hx_block *block;
-} loan;
 
 static void unqueue(atomic_size_t *queued, size_t weight) {
   if (atomic_fetch_sub(queued, weight) == weight) free(queued);
@@ -34,16 +29,9 @@ static void free_envelope(void *text, void *hint) {
   free(sent);
 }
 
-static void return_loan(void *memory, void *hint) {
+static void return_loan(void *memory, void *loan) {
   (void)memory;
-  loan *lent = hint;
-  hx_runtime_post(lent->runtime, &lent->job);
-}
-
-static void end_loan(hx_job *job) {
-  loan *lent = HX_CONTAINER(job, loan, job);
-  hx_block_release(lent->block);
-  free(lent);
+  hx_loan_return(loan);
 }
 
 void hx_channels_request_review(hx_transport *transport) {
@@ -178,23 +166,20 @@ void hx_channel_send(hx_channel *channel, const hx_writer *message, hx_urgency u
   finish_sending(channel);
 }
 
-static bool lend(hx_runtime *runtime, hx_block *block, size_t offset, size_t size,
-                 zmq_msg_t *frame) {
-  loan *lent = malloc(sizeof *lent);
-  if (!lent ||
-      zmq_msg_init_data(frame, hx_block_address(block) + offset, size, return_loan, lent) != 0) {
-    free(lent);
-    return false;
-  }
-  *lent = (loan){{.run = end_loan}, runtime, hx_block_retain(block)};
-  return true;
+static bool lend(hx_block *block, size_t offset, size_t size, zmq_msg_t *frame) {
+  hx_loan *loan = hx_block_lend(block);
+  if (!loan) return false;
+  if (zmq_msg_init_data(frame, hx_block_address(block) + offset, size, return_loan, loan) == 0)
+    return true;
+  hx_loan_return(loan);
+  return false;
 }
 
 void hx_channel_send_chunk(hx_channel *channel, const hx_writer *message, hx_block *block,
                            size_t offset, size_t size) {
   hx_transport *transport = channel->socket->transport;
   zmq_msg_t frame;
-  bool lent = lend(transport->runtime, block, offset, size, &frame);
+  bool lent = lend(block, offset, size, &frame);
   uv_mutex_lock(&transport->lock);
   if (!lent) break_channel(channel, HX_STARVED);
   add_to_batch(channel, message);

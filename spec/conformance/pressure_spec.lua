@@ -78,6 +78,20 @@ describe("a device whose memory is capped at 32 MiB", function()
     )
 
     it(
+      "has room at once for the successor of a buffer that was read and closed",
+      function()
+        run [[
+        for round = 1, 100 do
+          local buffer = ints(18)
+          buffer:fill(round)
+          local copy = buffer:sub(1, MiB):read():await()
+          buffer:close()
+          assert(copy[#copy] == round)
+        end]]
+      end
+    )
+
+    it(
       "takes turns with arrays that do not fit together, losing nothing",
       function()
         run [[
