@@ -5,6 +5,8 @@ local emit = require "hpxcl.compiler.emit"
 local memory = require "hpxcl.compiler.memory"
 
 local CPU_SUMS = 16
+-- PoCL 5.0 vectorises only when asked, and a loop that it has unrolled not even then.
+local VECTORISE = "#pragma clang loop vectorize_width(8) interleave_count(1) unroll(disable)"
 local GROUP_SIZE = "__attribute__((reqd_work_group_size(%d, 1, 1)))"
 
 -- A NaN is never less or greater, so "min" and "max" pass over it in whatever order they run.
@@ -124,6 +126,7 @@ local function write_kernel(unit, plan, entry, layout)
     lanes = lanes,
     grain = layout.grain(plan),
     group = layout.group_size,
+    vectorise = plan.is_light and not entry.can_fail and VECTORISE or "",
     sums = plan.is_light and CPU_SUMS or 1,
   })
   local has_groups = plan.mode.reduction or not layout.has_threads

@@ -34,7 +34,7 @@ local EACH_ROW = [[
 
 ---@type hpxcl.compiler.Layout
 local cpu = {
-  each = EACH_ROW:format "    for (; i < last; i++) item(i, j, k, 0);",
+  each = EACH_ROW:format "$vectorise\n    for (; i < last; i++) item(i, j, k, 0);",
   reduce = [[
   total_t totals[$sums], total = IDENTITY; // independent of each other, so they go in vectors
   for (int n = 0; n < $sums; n++) totals[n] = IDENTITY;
@@ -43,8 +43,11 @@ local cpu = {
     const int step = ($sums + 1) / 2;
     long apart = run / $sums * ($sums - step);
     for (long stop = i + run / $sums * step; i < stop; i += step) {
-#pragma unroll
-      for (int n = 0; n < $sums; n++) item(i + n / step * apart + n % step, j, k, &totals[n]);
+$vectorise
+      for (int n = 0; n < step; n++) {
+        item(i + n, j, k, &totals[n]);
+        if ($sums > 1) item(i + apart + n, j, k, &totals[$sums - step + n]);
+      }
     }
     for (i += apart; i < last; i++) item(i, j, k, &total);]] .. [[
   for (int n = 0; n < $sums; n++) total = combine(total, totals[n]);
