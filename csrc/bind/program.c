@@ -111,12 +111,16 @@ static int push_written(lua_State *L) {
 }
 
 // Pushes the writer's contents and frees them, also if Lua has no memory for the string.
-static void push_and_free(lua_State *L, hx_writer *writer) {
+static bool try_push_and_free(lua_State *L, hx_writer *writer) {
   lua_pushcfunction(L, push_written);
   lua_pushlightuserdata(L, writer);
   bool pushed = !writer->failed && lua_pcall(L, 1, 1, 0) == LUA_OK;
   free(writer->data);
-  if (!pushed) hxl_raise(L, hx_out_of_memory());
+  return pushed;
+}
+
+static void push_and_free(lua_State *L, hx_writer *writer) {
+  if (!try_push_and_free(L, writer)) hxl_raise(L, hx_out_of_memory());
 }
 
 static int push_binary(lua_State *L, int status, lua_KContext index) {
@@ -222,9 +226,9 @@ static int compile_for_cuda(lua_State *L) {
   if (!error) error = hx_image_check(&image);
   if (!error) hx_binary_write("no device", &image, &binary);
   hx_image_clear(&image);
+  if (!error && !try_push_and_free(L, &binary)) error = hx_out_of_memory();
   if (error) free(ptx.data);
   hxl_must(L, error);
-  push_and_free(L, &binary);
   push_and_free(L, &ptx);
   return 2;
 }
