@@ -12,20 +12,21 @@
 
 // A batch while ZeroMQ has it.
 typedef struct envelope {
-  atomic_size_t *queued;
+  hx_backlog *backlog;
   size_t weight;
   char text[];
 } envelope;
 
-static void unqueue(atomic_size_t *queued, size_t weight) {
-  if (atomic_fetch_sub(queued, weight) == weight) free(queued);
+static void unqueue(hx_backlog *backlog, size_t weight) {
+  backlog->moved_at = hx_now();
+  if (atomic_fetch_sub(&backlog->weight, weight) == weight) free(backlog);
 }
 
 // ZeroMQ calls these two on any thread.
 static void free_envelope(void *text, void *hint) {
   (void)text;
   envelope *sent = hint;
-  unqueue(sent->queued, sent->weight);
+  unqueue(sent->backlog, sent->weight);
   free(sent);
 }
 
@@ -40,7 +41,7 @@ void hx_channels_request_review(hx_transport *transport) {
 }
 
 // The lock is held from here to hx_channel_open.
-static void break_channel(hx_channel *channel, int fault) {
+void hx_channel_break(hx_channel *channel, int fault) {
   if (channel->fault) return;
   hx_transport *transport = channel->socket->transport;
   channel->fault = fault;
@@ -50,7 +51,7 @@ static void break_channel(hx_channel *channel, int fault) {
   hx_channels_request_review(transport);
 }
 
-static bool seal(hx_channel *channel, size_t extra_weight, zmq_msg_t *frame) {
+static bool seal(hx_channel *channel, size_t extra_weight, uint64_t now, zmq_msg_t *frame) {
   size_t size = channel->batch.size;
   envelope *sealed = channel->batch.failed ? NULL : malloc(sizeof *sealed + size);
   if (!sealed || zmq_msg_init_data(frame, sealed->text, size, free_envelope, sealed) != 0) {
@@ -58,9 +59,9 @@ static bool seal(hx_channel *channel, size_t extra_weight, zmq_msg_t *frame) {
     return false;
   }
   if (size) memcpy(sealed->text, channel->batch.data, size);
-  sealed->queued = channel->queued;
+  hx_backlog *backlog = sealed->backlog = channel->backlog;
   sealed->weight = size + extra_weight + FRAME_OVERHEAD;
-  atomic_fetch_add(channel->queued, sealed->weight);
+  if (atomic_fetch_add(&backlog->weight, sealed->weight) == 1) backlog->moved_at = now;
   return true;
 }
 
@@ -70,16 +71,16 @@ static bool send_batch(hx_channel *channel, size_t chunk_size, uint64_t now) {
   hx_list_remove(&channel->unsent);
   channel->sent_at = now;
   zmq_msg_t frame;
-  if (channel->routed && !channel->parting && atomic_load(channel->queued) > MAX_QUEUED) {
-    break_channel(channel, HX_CLOGGED);
-  } else if (!seal(channel, chunk_size, &frame)) {
-    break_channel(channel, HX_STARVED);
+  if (channel->routed && !channel->parting && channel->backlog->weight > MAX_QUEUED) {
+    hx_channel_break(channel, HX_CLOGGED);
+  } else if (!seal(channel, chunk_size, now, &frame)) {
+    hx_channel_break(channel, HX_STARVED);
   } else if (channel->routed &&
              !hx_socket_send_copy(socket, channel->peer, HX_PEER_ID_SIZE, true)) {
     zmq_msg_close(&frame);
-    break_channel(channel, HX_UNREACHABLE);
+    hx_channel_break(channel, HX_UNREACHABLE);
   } else if (!hx_socket_send(socket, &frame, chunk_size > 0)) {
-    break_channel(channel, HX_UNREACHABLE);
+    hx_channel_break(channel, HX_UNREACHABLE);
   }
   hx_writer_recycle(&channel->batch);
   return !channel->fault;
@@ -104,15 +105,15 @@ static void leave_batch(hx_channel *channel, hx_urgency urgency) {
 }
 
 static void add_to_batch(hx_channel *channel, const hx_writer *message) {
-  if (message->failed) break_channel(channel, HX_STARVED);
+  if (message->failed) hx_channel_break(channel, HX_STARVED);
   if (!channel->fault) hx_write_raw(&channel->batch, message->data, message->size);
   channel->socket->transport->runtime->stats.sent += message->size;
 }
 
 hx_error *hx_channel_open(hx_channel *channel, hx_socket *socket) {
-  *channel = (hx_channel){.socket = socket, .queued = malloc(sizeof *channel->queued)};
-  if (!channel->queued) return hx_out_of_memory();
-  atomic_init(channel->queued, 1);
+  *channel = (hx_channel){.socket = socket, .backlog = calloc(1, sizeof *channel->backlog)};
+  if (!channel->backlog) return hx_out_of_memory();
+  channel->backlog->weight = 1;
   hx_list_init(&channel->unsent);
   hx_list_init(&channel->tended);
   return NULL;
@@ -124,7 +125,7 @@ void hx_channel_close(hx_channel *channel) {
   if (!hx_list_empty(&channel->unsent)) send_batch(channel, 0, 0);
   hx_list_remove(&channel->tended);
   uv_mutex_unlock(&transport->lock);
-  unqueue(channel->queued, 1);
+  unqueue(channel->backlog, 1);
   free(channel->batch.data);
 }
 
@@ -181,7 +182,7 @@ void hx_channel_send_chunk(hx_channel *channel, const hx_writer *message, hx_blo
   zmq_msg_t frame;
   bool lent = lend(block, offset, size, &frame);
   uv_mutex_lock(&transport->lock);
-  if (!lent) break_channel(channel, HX_STARVED);
+  if (!lent) hx_channel_break(channel, HX_STARVED);
   add_to_batch(channel, message);
   if (!channel->fault && send_batch(channel, size, hx_now()))
     hx_socket_send(channel->socket, &frame, false);
@@ -207,6 +208,9 @@ static hx_error *explain(const hx_channel *channel) {
   case HX_SILENT:
     return hx_error_new(HX_E_DISCONNECTED, "the client was silent for %g seconds",
                         (double)channel->patience / 1e9);
+  case HX_STUCK:
+    return hx_error_new(HX_E_DISCONNECTED, "the node took no data for %g seconds",
+                        (double)channel->patience / 1e9);
   default: return hx_error_new(HX_E_DISCONNECTED, "the connection broke");
   }
 }
@@ -219,7 +223,7 @@ static void break_silent(hx_transport *transport) {
     hx_socket_check(channel->socket);
     // Others may keep the socket full. It takes turns, so a word from this one would have come up.
     bool all_read = atomic_load(&channel->socket->heat) == 0;
-    if (all_read || ++channel->doubts > MAX_DOUBTS) break_channel(channel, HX_SILENT);
+    if (all_read || ++channel->doubts > MAX_DOUBTS) hx_channel_break(channel, HX_SILENT);
   }
 }
 

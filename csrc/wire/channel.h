@@ -15,6 +15,12 @@ typedef enum {
   HX_EVENTUALLY // polls pass it by, since many more will follow
 } hx_urgency;
 
+// What ZeroMQ holds for a channel. It lives until both have let go.
+typedef struct hx_backlog {
+  atomic_size_t weight;      // in bytes, and 1 while the channel is open
+  _Atomic uint64_t moved_at; // when it began, or last shrank
+} hx_backlog;
+
 typedef struct hx_channel {
   // Set by the maker, after hx_channel_open.
   void (*close)(struct hx_channel *channel);                 // closes and frees it
@@ -29,8 +35,8 @@ typedef struct hx_channel {
   _Atomic uint64_t heard_at;
   unsigned doubts; // reviews that have found it overdue, but its socket not read to the end
   uint64_t pulse, patience; // nanoseconds; see hx_channel_tend
-  atomic_size_t *queued;    // bytes that ZeroMQ holds, and 1 while the channel is open
-  enum { HX_SOUND, HX_UNREACHABLE, HX_SILENT, HX_CLOGGED, HX_STARVED } fault;
+  hx_backlog *backlog;
+  enum { HX_SOUND, HX_UNREACHABLE, HX_SILENT, HX_STUCK, HX_CLOGGED, HX_STARVED } fault;
   bool parting;           // inside `fail`, which may send last words whatever the fault was
   hx_list unsent, tended; // `tended` also links it in the transport's `broken`
 } hx_channel;
@@ -39,8 +45,9 @@ hx_error *hx_channel_open(hx_channel *channel, hx_socket *socket);
 // Sends what is left, if it can.
 void hx_channel_close(hx_channel *channel);
 
-// From now on the courier sends an empty frame after `pulse` seconds without another, or breaks
-// the channel after `patience` seconds without hx_channel_heard. The other one is zero.
+// From now on the courier sends an empty frame after `pulse` seconds without another, and breaks
+// the channel when its backlog has not moved for `patience` seconds: ZeroMQ's heartbeats stop while
+// the socket is full. With no pulse, it breaks it after that long without hx_channel_heard.
 void hx_channel_tend(hx_channel *channel, double pulse, double patience);
 void hx_channel_heard(hx_channel *channel, size_t bytes);
 
@@ -58,4 +65,5 @@ void hx_courier_stop(hx_transport *transport);
 
 // For the courier, which holds the lock. The first sends the batch, even an empty one.
 void hx_channel_dispatch(hx_channel *channel, uint64_t now);
+void hx_channel_break(hx_channel *channel, int fault);
 void hx_channels_request_review(hx_transport *transport);

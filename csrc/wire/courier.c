@@ -6,12 +6,17 @@
 
 enum { COURIER_DELAY = 1000000, RECHECK_DELAY = 100000000 }; // nanoseconds
 
-// Returns when the channel next needs the courier.
-static uint64_t tend(hx_channel *channel, uint64_t now) {
-  if (channel->pulse) {
-    if (now >= channel->sent_at + channel->pulse) hx_channel_dispatch(channel, now);
-    return channel->sent_at + channel->pulse;
-  }
+// These two return when the channel next needs the courier.
+static uint64_t keep_alive(hx_channel *channel, uint64_t now) {
+  const hx_backlog *backlog = channel->backlog;
+  if (backlog->weight > 1 && now >= backlog->moved_at + channel->patience)
+    hx_channel_break(channel, HX_STUCK);
+  else if (now >= channel->sent_at + channel->pulse)
+    hx_channel_dispatch(channel, now);
+  return channel->fault ? HX_NEVER : channel->sent_at + channel->pulse;
+}
+
+static uint64_t watch_silence(hx_channel *channel, uint64_t now) {
   uint64_t deadline = channel->heard_at + channel->patience;
   if (now < deadline) return deadline;
   // Only the runtime's thread can tell: what it has not read yet counts as a sign of life.
@@ -22,7 +27,9 @@ static uint64_t tend(hx_channel *channel, uint64_t now) {
 static void make_round(hx_transport *transport, uint64_t now) {
   uint64_t next = HX_NEVER;
   HX_EACH (link, &transport->tended) {
-    next = hx_min(next, tend(HX_CONTAINER(link, hx_channel, tended), now));
+    hx_channel *channel = HX_CONTAINER(link, hx_channel, tended);
+    uint64_t due = channel->pulse ? keep_alive(channel, now) : watch_silence(channel, now);
+    next = hx_min(next, due);
   }
   transport->courier.next_round = next;
 }

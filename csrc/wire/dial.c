@@ -3,6 +3,7 @@
 #include "wire/dial.h"
 
 #include <errno.h>
+#include <math.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include "wire/challenge.h"
 
 #define RETRY_DELAY 0.05
+#define MAX_PULSE 0.5
 enum { CONNECT_TIMEOUT_MS = 2000 };
 
 // A ZMTP greeting: a signature, the version, and from byte 12 the name of the mechanism.
@@ -125,8 +127,9 @@ static hx_error *accept_welcome(call *self, hx_bytes text) {
   if (dialer->link->channel_count == 0) {
     dialer->link->number = number;
     hx_timer_stop(dialer->link->runtime, &dialer->deadline);
-    hx_channel_tend(&self->channel, dialer->settings.timeout / 4, 0);
   }
+  double timeout = dialer->settings.timeout;
+  hx_channel_tend(&self->channel, fmin(timeout / 4, MAX_PULSE), timeout);
   hx_link *link = hx_link_retain(dialer->link);
   hx_link_add_channel(link, &self->channel);
   hx_link_deliver(link, (hx_bytes){reader.next, reader.left}, NULL);

@@ -4,6 +4,9 @@
 #include "wire/listener.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <math.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,6 +31,7 @@ typedef struct peer {
   hx_list stranger;
   enum { GREETING, PROVING, OPEN, DISMISSED } stage;
   int descriptor;
+  ino_t inode; // of that descriptor, which ZeroMQ may close at any time
   hx_link *link;
   hx_challenge challenge;
   char address[HX_ADDRESS_SIZE];
@@ -48,9 +52,27 @@ static void dismiss(hx_channel *channel) {
   set_stranger(self, true);
 }
 
+static ino_t inode_of(int descriptor) {
+  struct stat status;
+  return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
+}
+
+// ZeroMQ keeps unsent chunks, and so their buffers, for as long as their connection stands.
+static void cut_connections(const hx_link *link) {
+  for (size_t i = 0; i < link->channel_count; i++) {
+    const peer *self = HX_CONTAINER(link->channels[i], peer, channel);
+    int copy = self->descriptor < 0 ? -1 : fcntl(self->descriptor, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0) continue;
+    if (inode_of(copy) == self->inode) shutdown(copy, SHUT_RDWR);
+    close(copy);
+  }
+}
+
 static void fail_peer(hx_channel *channel, hx_error *error) {
   peer *self = HX_CONTAINER(channel, peer, channel);
   if (self->link) {
+    if (error->code == HX_E_DISCONNECTED && self->link->chunks_unanswered > 0)
+      cut_connections(self->link);
     hx_link_end(self->link, error);
     return;
   }
@@ -163,6 +185,7 @@ static peer *meet(hx_listener *listener, hx_parcel *parcel, uint32_t id) {
   memcpy(self->channel.peer, zmq_msg_data(&parcel->frames[0]), HX_PEER_ID_SIZE);
   self->listener = listener;
   self->descriptor = zmq_msg_get(&parcel->frames[1], ZMQ_SRCFD);
+  self->inode = inode_of(self->descriptor);
   describe_connection(self->descriptor, self->address);
   hx_ids_add(&listener->peers, &self->key, id);
   hx_list_init(&self->stranger);
@@ -279,9 +302,11 @@ static bool bind_socket(hx_listener *listener, const hx_endpoint *address) {
         hx_socket_set(socket, ZMQ_BACKLOG, BACKLOG) &&
         hx_socket_set(socket, ZMQ_HANDSHAKE_IVL, HANDSHAKE_MS) &&
         hx_socket_set(socket, ZMQ_IPV6, hx_endpoint_is_ipv6(address)) &&
-        hx_socket_set_heartbeat(socket, listener->timeout) && hx_socket_monitor(socket, events) &&
-        (!listener->zap || encrypt(listener)) && (!address->is_ipc || claim_path(address->host)) &&
-        zmq_bind(socket->zmq, text) == 0 &&
+        hx_socket_set_heartbeat(socket, listener->timeout) &&
+        // Heartbeats stop while a socket is full, and a client may name no timeout of its own.
+        hx_socket_set(socket, ZMQ_TCP_MAXRT, (int)fmin(listener->timeout * 1000, INT_MAX)) &&
+        hx_socket_monitor(socket, events) && (!listener->zap || encrypt(listener)) &&
+        (!address->is_ipc || claim_path(address->host)) && zmq_bind(socket->zmq, text) == 0 &&
         zmq_getsockopt(socket->zmq, ZMQ_LAST_ENDPOINT, text, &(size_t){sizeof text}) == 0))
     return false;
   if (!address->is_ipc) listener->bound.port = strtoul(strrchr(text, ':') + 1, NULL, 10);
