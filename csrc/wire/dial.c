@@ -33,6 +33,7 @@ struct hx_dialer {
   hx_dial_settings settings;
   uv_getaddrinfo_t lookup;
   bool looking_up, widest;
+  unsigned first_thread;
   hx_endpoint address;
   size_t address_index;
   call *pending;
@@ -236,8 +237,9 @@ static void notice(hx_socket *socket, int event, int value) {
 
 static bool configure(hx_dialer *dialer, hx_socket *socket) {
   const hx_credentials *keys = &dialer->settings.credentials;
-  hx_transport *transport = dialer->transport;
-  uint64_t thread = (uint64_t)1 << transport->sockets_made % transport->threads;
+  // Channels take chunks in turn, so two on one I/O thread would halve the whole link's speed.
+  size_t place = dialer->first_thread + dialer->link->channel_count;
+  uint64_t thread = (uint64_t)1 << place % dialer->transport->threads;
   socket->receive = receive;
   socket->notice = notice;
   return zmq_setsockopt(socket->zmq, ZMQ_AFFINITY, &thread, sizeof thread) == 0 &&
@@ -311,8 +313,11 @@ void hx_link_dial(hx_link *link, hx_transport *transport, const hx_dial_settings
     hx_link_end(link, hx_out_of_memory());
     return;
   }
-  *dialer = (hx_dialer){
-      .link = link, .transport = transport, .settings = *settings, .address = settings->endpoint};
+  *dialer = (hx_dialer){.link = link,
+                        .transport = transport,
+                        .settings = *settings,
+                        .first_thread = transport->links_dialed++,
+                        .address = settings->endpoint};
   restart_clock(dialer);
   if (!hx_endpoint_is_named(&settings->endpoint)) {
     start_call(dialer, ZMQ_DEALER);

@@ -232,7 +232,7 @@ static void receive_event(hx_socket *monitor, hx_parcel *parcel) {
 
 bool hx_socket_monitor(hx_socket *socket, int events) {
   char address[48];
-  snprintf(address, sizeof address, "inproc://monitor-%u", socket->transport->sockets_made++);
+  snprintf(address, sizeof address, "inproc://monitor-%u", socket->transport->monitors_made++);
   hx_error *error = hx_socket_open(socket->transport, ZMQ_PAIR, &socket->monitor);
   if (error) {
     hx_error_release(error);

@@ -14,7 +14,7 @@
 typedef struct hx_transport {
   hx_runtime *runtime;
   void *context;
-  unsigned threads, sockets_made;
+  unsigned threads, links_dialed, monitors_made;
   hx_poller poller;
   hx_list sockets;
 
