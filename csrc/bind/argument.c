@@ -94,7 +94,7 @@ static const char *read_pointer(lua_State *L, int index, size_t number, hxl_argu
     argument->kind = HX_ARG_REPORT;
     arguments->push_results = ((const report *)object)->push_results;
     if (arguments->push_results && hxl_runtime(L)->recording)
-      luaL_error(L, "cannot record a reduction without 'into'");
+      hxl_refuse(L, "cannot record a reduction without 'into'");
     return NULL;
   }
   if (!object || (object->class_id != HXL_BUFFER && object->class_id != HXL_VARIABLE))

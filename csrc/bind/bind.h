@@ -141,6 +141,10 @@ _Noreturn void hxl_raise(lua_State *L, hx_error *error);
 static inline void hxl_must(lua_State *L, hx_error *error) {
   if (error) hxl_raise(L, error);
 }
+// As luaL_error, but with the script's line even if hpxcl's own Lua code is the caller.
+int hxl_refuse(lua_State *L, const char *format, ...);
+// As luaL_argerror, but an object that is called does not count among its own arguments.
+int hxl_bad_argument(lua_State *L, int index, const char *problem);
 // Pushes the script's view of an error, which counts as observing it.
 void hxl_push_error(lua_State *L, hx_error *error);
 

@@ -166,7 +166,7 @@ static int set(lua_State *L) {
   if (lua_type(L, 2) != LUA_TNUMBER) return hxl_newindex(L);
   size_t count = hxl_check_view(L, 1)->count, offset = offset_of_key(L, count);
   if (offset < count) return hxl_set_element(L, offset, 3);
-  return luaL_error(L, "index %s is out of range (the length is %I)", luaL_tolstring(L, 2, NULL),
+  return hxl_refuse(L, "index %s is out of range (the length is %I)", luaL_tolstring(L, 2, NULL),
                     (lua_Integer)count);
 }
 

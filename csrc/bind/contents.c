@@ -91,11 +91,11 @@ int hxl_get_element(lua_State *L, size_t offset) {
 int hxl_set_element(lua_State *L, size_t offset, int value) {
   hx_span span = hxl_check_part(L, 1, offset, 1, 2);
   const hx_type *type = ((hxl_view *)lua_touserdata(L, 1))->type;
-  if (span.buffer->runtime->recording) return luaL_error(L, "cannot wait inside hpxcl.record");
+  if (span.buffer->runtime->recording) return hxl_refuse(L, "cannot wait inside hpxcl.record");
   if (type->kind != HX_STRUCT) {
     uint64_t scalar;
     const char *problem = hxl_to_element(L, value, type, &scalar);
-    if (problem) return luaL_error(L, "bad value to store (%s)", problem);
+    if (problem) return hxl_refuse(L, "bad value to store (%s)", problem);
     void *memory = address_for(span, HX_WRITE);
     if (memory) memcpy(memory, &scalar, type->size);
     if (memory) return 0;

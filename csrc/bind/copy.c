@@ -42,7 +42,7 @@ int hxl_write(lua_State *L) {
 }
 
 static void download(lua_State *L, int future, hxl_part from, size_t count, hxl_options *options) {
-  if (hxl_runtime(L)->recording) luaL_error(L, "cannot read inside hpxcl.record");
+  if (hxl_runtime(L)->recording) hxl_refuse(L, "cannot read inside hpxcl.record");
   hxl_check_part(L, from.index, from.offset, count, blamed(options));
   hxl_push_view(L, HXL_BUFFER, NULL, hxl_check_view(L, from.index)->type, count, false);
   hxl_copy(L, (hxl_part){lua_gettop(L), 0}, from, count, options, lua_touserdata(L, future), NULL);

@@ -1,4 +1,5 @@
 // Errors between core and Lua, and the script lines that they name.
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -72,6 +73,32 @@ void hxl_raise(lua_State *L, hx_error *error) {
   abort();
 }
 
+static int where(lua_State *L) {
+  hx_site site = hxl_site(L, hxl_state_of(L));
+  lua_pushfstring(L, site.file ? "%s:%d: " : "", site.file, site.line);
+  return 1;
+}
+
+int hxl_refuse(lua_State *L, const char *format, ...) {
+  where(L);
+  va_list arguments;
+  va_start(arguments, format);
+  lua_pushvfstring(L, format, arguments);
+  va_end(arguments);
+  lua_concat(L, 2);
+  return lua_error(L);
+}
+
+int hxl_bad_argument(lua_State *L, int index, const char *problem) {
+  lua_Debug frame;
+  if (lua_getstack(L, 0, &frame) && luaL_getmetafield(L, 1, "__call") != LUA_TNIL) {
+    lua_getinfo(L, "nf", &frame);
+    // For a method, lauxlib leaves the object out by itself.
+    if (lua_rawequal(L, -1, -2) && strcmp(frame.namewhat, "method") != 0) index--;
+  }
+  return luaL_argerror(L, index, problem);
+}
+
 static hx_code code_of(lua_State *L, int index) {
   int top = lua_gettop(L);
   luaL_getmetatable(L, ERROR_METATABLE);
@@ -113,12 +140,6 @@ static int new_error(lua_State *L) {
   hx_site site = lua_toboolean(L, 3) ? (hx_site){0} : hxl_site(L, hxl_state_of(L));
   if (site.file) message = lua_pushfstring(L, "%s:%d: %s", site.file, site.line, message);
   push_error_object(L, code, message);
-  return 1;
-}
-
-static int where(lua_State *L) {
-  hx_site site = hxl_site(L, hxl_state_of(L));
-  lua_pushfstring(L, site.file ? "%s:%d: " : "", site.file, site.line);
   return 1;
 }
 

@@ -78,7 +78,7 @@ static void blame_argument(lua_State *L, int argument, hx_error *error) {
   char message[256];
   snprintf(message, sizeof message, "%s", error->message);
   hx_error_release(error);
-  luaL_argerror(L, argument, message);
+  hxl_bad_argument(L, argument, message);
 }
 
 bool hxl_retry(lua_State *L, hxl_attempt *attempt, hx_error *error) {

@@ -11,19 +11,23 @@ typedef struct {
   hx_device *device; // of the option, whose userdata is on the stack
 } range;
 
+static void check_range(lua_State *L, bool valid, const char *problem) {
+  if (!valid) hxl_bad_argument(L, RANGE, problem);
+}
+
 static void read_blocks(lua_State *L, range *range) {
   hx_grid *grid = &range->grid;
   size_t block[] = {1, 1, 1}, blocks[] = {1, 1, 1};
   unsigned block_dimensions = hxl_sizes_option(L, &range->options, "block", block);
   unsigned grid_dimensions = hxl_sizes_option(L, &range->options, "grid", blocks);
   if (grid_dimensions > 0) {
-    luaL_argcheck(L, grid->dimensions == 0, RANGE, "give either the work-items or 'grid'");
-    luaL_argcheck(L, block_dimensions > 0, RANGE, "'grid' needs 'block'");
+    check_range(L, grid->dimensions == 0, "give either the work-items or 'grid'");
+    check_range(L, block_dimensions > 0, "'grid' needs 'block'");
     range->counts_blocks = true;
     grid->dimensions = (unsigned)hx_max(grid_dimensions, block_dimensions);
   }
   for (unsigned i = 0; i < 3 && block_dimensions > 0; i++) {
-    luaL_argcheck(L, block[i] > 0, RANGE, "block: zero is out of range");
+    check_range(L, block[i] > 0, "block: zero is out of range");
     grid->block[i] = block[i];
     if (range->counts_blocks && __builtin_mul_overflow(blocks[i], block[i], &grid->items[i]))
       grid->items[i] = SIZE_MAX;
@@ -42,7 +46,7 @@ static void read_range(lua_State *L, range *range) {
   range->options = hxl_read_options(L, RANGE, keys, &items);
   grid->dimensions = items.count;
   read_blocks(L, range);
-  luaL_argcheck(L, grid->dimensions > 0, RANGE, "range: the number of work-items is missing");
+  check_range(L, grid->dimensions > 0, "range: the number of work-items is missing");
   hxl_sizes_option(L, &range->options, "offset", grid->offset);
   grid->shared = hxl_size_option(L, &range->options, "shared", 0);
   if (hxl_push_option(L, &range->options, "device"))
@@ -64,7 +68,7 @@ hx_device *hxl_device_among(lua_State *L, int first, int count) {
 static hx_device *choose(lua_State *L, hx_device *asked, const hx_queue *queue, hx_device *own,
                          int first, int count) {
   if (asked && queue && queue->device != asked)
-    luaL_error(L, "the queue is on device %s, but the launch is on %s", queue->device->id,
+    hxl_refuse(L, "the queue is on device %s, but the launch is on %s", queue->device->id,
                asked->id);
   hx_device *device = asked ? asked : queue ? queue->device : own;
   if (!device) device = hxl_device_among(L, first, count);
@@ -116,7 +120,7 @@ static void read_arguments(lua_State *L, hxl_arguments *arguments, bool values) 
 
 int hxl_launch(lua_State *L) {
   const hxl_kernel *handle = hxl_check(L, KERNEL, HXL_KERNEL);
-  luaL_checkany(L, RANGE);
+  check_range(L, !lua_isnone(L, RANGE), "value expected");
   int count = lua_gettop(L) - RANGE;
   if (count == 0) count = push_presets(L);
   hxl_future *future = hxl_begin(L, NULL);
@@ -130,8 +134,8 @@ int hxl_launch(lua_State *L) {
   // Until the launch holds the build, the future does: Lua code may yet close the handle.
   future->kept = hx_future_retain(&kernel->build->future);
   check_count(L, kernel, (size_t)count);
-  luaL_argcheck(L, !range.counts_blocks || kernel->build->image.language == HX_CUDA_CPP, RANGE,
-                "'grid' is for CUDA C++ only");
+  check_range(L, !range.counts_blocks || kernel->build->image.language == HX_CUDA_CPP,
+              "'grid' is for CUDA C++ only");
 
   hxl_arguments arguments;
   arguments.kernel = kernel;

@@ -90,7 +90,7 @@ void *hxl_check(lua_State *L, int index, hxl_class_id id) {
   if (!object)
     luaL_typeerror(L, index, hxl_state_of(L)->classes[id].class->name);
   else if (!object->pointer)
-    luaL_error(L, "attempt to use a closed %s", class_of(object)->name);
+    hxl_refuse(L, "attempt to use a closed %s", class_of(object)->name);
   return object;
 }
 
@@ -158,13 +158,13 @@ int hxl_index(lua_State *L) {
   append_keys(L, GETTERS);
   const char *key = lua_tostring(L, 2), *suggestion = hxl_push_suggestion(L, key, -1);
   if (!*suggestion) return 0;
-  return luaL_error(L, "a %s has no method or field '%s'%s", class_of(check_object(L))->name, key,
+  return hxl_refuse(L, "a %s has no method or field '%s'%s", class_of(check_object(L))->name, key,
                     suggestion);
 }
 
 int hxl_newindex(lua_State *L) {
   const char *name = class_of(check_object(L))->name;
-  return luaL_error(L, "cannot set field '%s' of a %s", luaL_tolstring(L, 2, NULL), name);
+  return hxl_refuse(L, "cannot set field '%s' of a %s", luaL_tolstring(L, 2, NULL), name);
 }
 
 // Sets core[group][name] to the value on top of the stack, which it pops.

@@ -28,15 +28,16 @@ double hxl_check_seconds(lua_State *L, int index) {
 
 size_t hxl_to_size(lua_State *L, int index, int argument, const char *what) {
   if (lua_type(L, index) != LUA_TNUMBER)
-    luaL_argerror(L, argument,
-                  lua_pushfstring(L, "%s: number expected, got %s", what, hxl_type_name(L, index)));
+    hxl_bad_argument(
+        L, argument,
+        lua_pushfstring(L, "%s: number expected, got %s", what, hxl_type_name(L, index)));
   int is_integer;
   lua_Integer size = lua_tointegerx(L, index, &is_integer);
   if (!is_integer || size < 0)
-    luaL_argerror(L, argument,
-                  lua_pushfstring(L, "%s: %s", what,
-                                  is_integer ? "negative number is out of range"
-                                             : "number has no integer representation"));
+    hxl_bad_argument(L, argument,
+                     lua_pushfstring(L, "%s: %s", what,
+                                     is_integer ? "negative number is out of range"
+                                                : "number has no integer representation"));
   return (size_t)size;
 }
 
@@ -59,7 +60,7 @@ static void refuse_key(lua_State *L, int index, const char *const *keys) {
     lua_rawseti(L, -2, i + 1);
   }
   const char *suggestion = hxl_push_suggestion(L, key, -1);
-  luaL_argerror(L, index, lua_pushfstring(L, "unknown option '%s'%s", key, suggestion));
+  hxl_bad_argument(L, index, lua_pushfstring(L, "unknown option '%s'%s", key, suggestion));
 }
 
 // Takes an item of a list of up to three sizes from the top of the stack, above its key. Returns
@@ -74,7 +75,9 @@ static bool take_size(lua_State *L, int argument, const char *what, hxl_sizes *s
 
 static unsigned present_keys(lua_State *L, int index, const char *const *keys, hxl_sizes *range) {
   if (lua_isnoneornil(L, index)) return 0;
-  luaL_checktype(L, index, LUA_TTABLE);
+  if (!lua_istable(L, index))
+    hxl_bad_argument(L, index,
+                     lua_pushfstring(L, "table expected, got %s", hxl_type_name(L, index)));
   unsigned present = 0;
   for (lua_pushnil(L); lua_next(L, index);) {
     bool is_name = lua_type(L, -2) == LUA_TSTRING;
@@ -106,8 +109,9 @@ bool hxl_push_option(lua_State *L, const hxl_options *options, const char *key) 
 
 static void refuse_option(lua_State *L, const hxl_options *options, const char *key,
                           const char *expected) {
-  luaL_argerror(L, options->index,
-                lua_pushfstring(L, "%s: %s expected, got %s", key, expected, hxl_type_name(L, -1)));
+  hxl_bad_argument(
+      L, options->index,
+      lua_pushfstring(L, "%s: %s expected, got %s", key, expected, hxl_type_name(L, -1)));
 }
 
 size_t hxl_size_option(lua_State *L, const hxl_options *options, const char *key,
@@ -127,8 +131,8 @@ unsigned hxl_sizes_option(lua_State *L, const hxl_options *options, const char *
   else
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
       if (lua_type(L, -2) != LUA_TNUMBER || !take_size(L, options->index, key, &sizes))
-        luaL_argerror(L, options->index,
-                      lua_pushfstring(L, "%s: a list of at most 3 numbers expected", key));
+        hxl_bad_argument(L, options->index,
+                         lua_pushfstring(L, "%s: a list of at most 3 numbers expected", key));
   lua_pop(L, 1);
   return sizes.count;
 }
@@ -157,9 +161,9 @@ hx_future **hxl_push_future_list(lua_State *L, int index, int argument, const ch
   for (lua_Integer i = 1; i <= length; i++) {
     lua_geti(L, index, i);
     if (!hxl_test(L, -1, HXL_FUTURE))
-      luaL_argerror(L, argument,
-                    lua_pushfstring(L, "%sfuture expected at index %I, got %s", prefix, i,
-                                    hxl_type_name(L, -1)));
+      hxl_bad_argument(L, argument,
+                       lua_pushfstring(L, "%sfuture expected at index %I, got %s", prefix, i,
+                                       hxl_type_name(L, -1)));
     lua_rawseti(L, -2, i);
   }
   hx_future **futures = lua_newuserdatauv(L, (size_t)length * sizeof(hx_future *), 0);

@@ -172,7 +172,7 @@ static hxl_task *new_task(lua_State *L, lua_CFunction first_frame) {
   lua_insert(L, 1);
   lua_State *thread = lua_newthread(L);
   lua_setiuservalue(L, 1, 1);
-  if (!lua_checkstack(thread, count + 2)) luaL_error(L, "too many arguments for a task");
+  if (!lua_checkstack(thread, count + 2)) hxl_refuse(L, "too many arguments for a task");
   lua_pushcfunction(thread, first_frame);
   lua_pushvalue(L, 1);
   lua_insert(L, 2);

@@ -146,7 +146,7 @@ static int new_value(lua_State *L) {
   lua_settop(L, 2);
   hxl_object *value = hxl_new(L, HXL_STRUCT_VALUE);
   const char *problem = hxl_to_element(L, 2, type, lua_newuserdatauv(L, type->size, 0));
-  if (problem) return luaL_error(L, "bad struct value (%s)", problem);
+  if (problem) return hxl_refuse(L, "bad struct value (%s)", problem);
   lua_setiuservalue(L, 3, 1);
   value->pointer = hx_type_retain(type);
   return 1;

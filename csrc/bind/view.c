@@ -20,7 +20,7 @@ hxl_view *hxl_check_view(lua_State *L, int index) {
     view = hxl_check(L, index, is_variable ? HXL_VARIABLE : HXL_BUFFER);
   const hx_buffer *buffer = view->object.pointer;
   if (view->generation == buffer->generation) return view;
-  if (view->is_view) luaL_error(L, "attempt to use a view of a buffer that has been resized");
+  if (view->is_view) hxl_refuse(L, "attempt to use a view of a buffer that has been resized");
   view->generation = buffer->generation;
   view->count = buffer->size / view->type->size;
   return view;

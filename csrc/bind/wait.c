@@ -15,7 +15,7 @@ static void check_interrupt(lua_State *L, const hxl_state *state) {
   int all_events = LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT;
   if (lua_gethookcount(state->main) != 1 || (~lua_gethookmask(state->main) & all_events)) return;
   lua_sethook(state->main, NULL, 0, 0);
-  luaL_error(L, "interrupted!");
+  hxl_refuse(L, "interrupted!");
 }
 
 void hxl_turn(lua_State *L, hxl_state *state, uint64_t deadline) {
@@ -24,7 +24,7 @@ void hxl_turn(lua_State *L, hxl_state *state, uint64_t deadline) {
 }
 
 static void refuse_recording(lua_State *L, const hx_runtime *runtime) {
-  if (runtime->recording) luaL_error(L, "cannot wait inside hpxcl.record");
+  if (runtime->recording) hxl_refuse(L, "cannot wait inside hpxcl.record");
 }
 
 // One round of a blocking wait.
@@ -62,7 +62,7 @@ static int wait_on(lua_State *L, int index, bool may_call_waiter);
 static int task_resumed(lua_State *L, int status, lua_KContext index) {
   (void)status;
   const hxl_task *task = hxl_state_of(L)->tasks.current;
-  if (!task || task->thread != L) return luaL_error(L, "only hpxcl may resume a task that waits");
+  if (!task || task->thread != L) return hxl_refuse(L, "only hpxcl may resume a task that waits");
   return wait_on(L, (int)index, false);
 }
 
@@ -161,7 +161,7 @@ static int wait_for_all(lua_State *L) {
   hxl_state *state = hxl_state_of(L);
   hx_runtime *runtime = hxl_runtime(L);
   refuse_recording(L, runtime);
-  if (state->tasks.current) return luaL_error(L, "cannot call hpxcl.wait inside a task");
+  if (state->tasks.current) return hxl_refuse(L, "cannot call hpxcl.wait inside a task");
   hx_runtime_drain(runtime);
   while (!hx_list_empty(&state->tasks.all) || runtime->pending > 0 || runtime->running > 0)
     block_once(L, state, true, HX_NEVER);

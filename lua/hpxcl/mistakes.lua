@@ -12,6 +12,20 @@ function mistakes.bad_argument(position, name, problem)
   error(("%sbad argument #%d to '%s' (%s)"):format(core.where(), position, name, problem), 0)
 end
 
+---Calls `fn`, which hands an argument of `name` on to core, and words a refusal as that of `name`.
+---@param position integer
+---@param name string of the public function
+---@param fn function
+---@param ... any
+---@return any result
+function mistakes.on_behalf(position, name, fn, ...)
+  local succeeded, result = pcall(fn, ...)
+  if succeeded then return result end
+  local problem = type(result) == "string" and result:match "^lua/hpxcl%S* bad argument.- %((.*)%)$"
+  if problem then mistakes.bad_argument(position, name, problem) end
+  error(result, 0)
+end
+
 ---@param key any
 ---@param known string[]
 ---@return string problem

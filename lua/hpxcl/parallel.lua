@@ -9,7 +9,8 @@ local layouts = require "hpxcl.compiler.layouts"
 local mistakes = require "hpxcl.mistakes"
 local read_space = require "hpxcl.compiler.space"
 
-local bad_argument, fingerprint = mistakes.bad_argument, core.fingerprint
+local bad_argument, on_behalf = mistakes.bad_argument, mistakes.on_behalf
+local fingerprint = core.fingerprint
 
 local MAX_LAUNCHERS = 2048 -- then the cache starts afresh: scripts may `load` without end
 
@@ -65,6 +66,7 @@ function parallel.parallel_for(range, fn)
   local space, problem = read_space(range, "parallel_for")
   if not space then return bad_argument(1, "parallel_for", problem) end
   local key = fingerprint(fn) or bad_argument(2, "parallel_for", not_lua(fn))
+  if space.options then return on_behalf(1, "parallel_for", run, key, fn, space) end
   return run(key, fn, space)
 end
 
@@ -81,12 +83,15 @@ function parallel.reduce(range, reduction, fn)
     bad_argument(2, "reduce", format:format(tostring(reduction)))
   end
   local key = fingerprint(fn) or bad_argument(3, "reduce", not_lua(fn))
-  if space.count > 0 then return run(key, fn, space, reduction) end
+  if space.count > 0 then
+    if space.options then return on_behalf(1, "reduce", run, key, fn, space, reduction) end
+    return run(key, fn, space, reduction)
+  end
 
   -- A kernel gives even this result, so that the options and `into` work as for any other range.
   local options = space.options or {}
-  options.device =
-    compiler.device(compiler.plan(fn, mode_of(space, reduction), space.into), options)
+  local plan = compiler.plan(fn, mode_of(space, reduction), space.into)
+  options.device = on_behalf(1, "reduce", compiler.device, plan, options)
   options[1], options.into = 1, space.into
   return parallel.reduce(options, reduction, OF_NOTHING[reduction])
 end
@@ -104,7 +109,8 @@ function parallel.source(fn, range)
   local mode = mode_of(space)
   mode.reduction = compiler.returns_number(fn, mode) and "sum" or nil
   local plan = compiler.plan(fn, mode)
-  return kernels.source(plan, layouts.of[compiler.device(plan, space.options)])
+  local device = on_behalf(2, "source", compiler.device, plan, space.options)
+  return kernels.source(plan, layouts.of[device])
 end
 
 return parallel

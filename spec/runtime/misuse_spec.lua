@@ -50,19 +50,21 @@ local function each_slot(signature, visit)
   end
 end
 
---- The wrong arguments that the call takes without raising.
-local function accepted_mistakes(signature, wrong)
-  local accepted = {}
+--- The wrong arguments that the call takes, or blames on a line of hpxcl's own.
+local function mishandled_mistakes(signature, wrong)
+  local mishandled = {}
   each_slot(signature, function(name, parameter, position, put)
     for kind, values in pairs(parameter.takes and wrong or {}) do
       for i = 1, parameter.takes[kind] and 0 or math.max(#values, 1) do
-        if pcall(call, signature, position, function(valid) return put(valid, values[i]) end) then
-          accepted[#accepted + 1] = ("%s = %s (%s)"):format(name, values[i], kind)
+        local function spoil(valid) return put(valid, values[i]) end
+        local accepted, result = pcall(call, signature, position, spoil)
+        if accepted or tostring(result):find "lua/hpxcl/" then
+          mishandled[#mishandled + 1] = ("%s = %s (%s): %s"):format(name, values[i], kind, result)
         end
       end
     end
   end)
-  return accepted
+  return mishandled
 end
 
 --- A table that looks like `original` through its metamethods, each of which calls `spring`.
@@ -114,7 +116,7 @@ describe("misuse", function()
         local wrong = wrong_values(dev)
         hpxcl.wait()
         local growth = check.counted(
-          function() assert.same({}, accepted_mistakes(signature, wrong)) end
+          function() assert.same({}, mishandled_mistakes(signature, wrong)) end
         )
         assert.same({ 0, 0 }, { growth.launches, growth.pending })
         signatures.assert_untouched(fixtures)

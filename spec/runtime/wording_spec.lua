@@ -43,6 +43,8 @@ end)
 
 describe("a caller's mistake", function()
   local buffer = dev:buffer("i32", 4)
+  local add, replay = kernels.add, hpxcl.record(function() buffer:fill(1) end)
+  local function store(i) buffer[i] = i end
 
   for expected, mistake in pairs {
     ["bad argument #1 to 'timer' (number expected, got table)"] = function() hpxcl.timer {} end,
@@ -56,6 +58,26 @@ describe("a caller's mistake", function()
     ["bad argument #1 to 'read'"] = function() buffer.read() end,
     ["bad argument #1 to 'parallel_for'"] = function() hpxcl.parallel_for(true, print) end,
     ["bad argument #1 to 'kernel'"] = function() hpxcl.kernel(true) end,
+    ["bad argument #1 to 'add' (value expected)"] = function() add() end,
+    ["bad argument #1 to 'add' (range: negative"] = function() add(-1, 1, buffer) end,
+    ["bad argument #1 to 'launch' (range: negative"] = function() add:launch(-1, 1, buffer) end,
+    ["bad argument #1 to 'add' (a block of 3"] = function() add({ 4, block = 3 }, 1, buffer) end,
+    ["bad argument #1 to 'replay' (table expected, got number)"] = function() replay(1) end,
+    ["bad argument #1 to 'parallel_for' (a block of 3"] = function()
+      hpxcl.parallel_for({ 4, block = 3 }, store)
+    end,
+    ["bad argument #1 to 'reduce' (after: future expected, got number)"] = function()
+      hpxcl.reduce({ 4, after = 1 }, "sum", function(i) return buffer[i] end)
+    end,
+    ["bad argument #1 to 'reduce' (queue: queue expected, got number)"] = function()
+      hpxcl.reduce({ 0, queue = 1 }, "sum", function(i) return buffer[i] end)
+    end,
+    ["bad argument #2 to 'source' (device: device expected, got string)"] = function()
+      hpxcl.source(store, { 4, device = "cpu" })
+    end,
+    ["bad argument #2 to 'atomic_add' (index out of range)"] = function()
+      hpxcl.atomic_add(buffer, 5, 1)
+    end,
   } do
     it("is a string with the caller's line: " .. expected, function()
       local err = check.raises(mistake, expected)
@@ -63,6 +85,16 @@ describe("a caller's mistake", function()
       assert.matches("^[^:]*wording_spec.lua:%d+: bad argument", err)
     end)
   end
+
+  it("in what a Lua kernel captures has the caller's line", function()
+    local data = dev:buffer("i32", 1)
+    local function launch()
+      hpxcl.parallel_for(1, function(i) data[i] = i end):await()
+    end
+    launch()
+    data:close()
+    assert.matches("^[^:]*wording_spec.lua:%d+: attempt to use a closed", check.raises(launch))
+  end)
 
   it("says which item of a table is wrong", function()
     check.raises(function() buffer:write { 1, 2, "three" } end, "3")

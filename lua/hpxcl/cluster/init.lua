@@ -16,7 +16,7 @@ Cluster.__index = methods
 function methods:devices(filter)
   local all = setmetatable({}, core.listing_metatable)
   for _, node in ipairs(self) do
-    local devices = node:devices(filter)
+    local devices = mistakes.on_behalf(1, "devices", function() return (node:devices(filter)) end)
     table.move(devices, 1, #devices, #all + 1, all)
   end
   return all
