@@ -3,6 +3,9 @@ local core = require "hpxcl.core"
 local json = require "hpxcl.cli.json"
 local text = require "hpxcl.cli.text"
 
+-- A hash in hexadecimal. The folder may hold the user's own files too.
+local ENTRY = "^" .. ("[0-9a-f]"):rep(64) .. "%.bin$"
+
 --- The cache's files, as a map from path to size.
 local function entries(folder)
   local names, message, reason = core.system.list(folder)
@@ -10,7 +13,7 @@ local function entries(folder)
   local sizes = {}
   for _, name in ipairs(names or {}) do
     local path = folder .. "/" .. name
-    local facts = name:find "%.bin$" and core.system.stat(path)
+    local facts = name:find(ENTRY) and core.system.stat(path)
     if facts and facts.type == "file" then sizes[path] = facts.size end
   end
   return sizes
