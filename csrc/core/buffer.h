@@ -44,6 +44,9 @@ void hx_buffer_release(hx_buffer *buffer);
 static inline hx_span hx_buffer_span(hx_buffer *buffer) {
   return (hx_span){buffer, 0, buffer->size};
 }
+static inline bool hx_spans_overlap(hx_span a, hx_span b) {
+  return a.buffer == b.buffer && a.offset < b.offset + b.size && b.offset < a.offset + a.size;
+}
 // An HX_E_ARGUMENT unless the span lies within its buffer.
 hx_error *hx_span_check(hx_span span);
 

@@ -42,10 +42,6 @@ static hx_error *copy_once(const job *job, hx_box_side to, hx_box_side from, hx_
   return hx_op_commit(op, job->options, future);
 }
 
-static bool overlap(hx_span a, hx_span b) {
-  return a.buffer == b.buffer && a.offset < b.offset + b.size && b.offset < a.offset + a.size;
-}
-
 static hx_error *new_temporary(const job *job, hx_device *place, hx_buffer **buffer) {
   hx_runtime *runtime = place->runtime;
   return hx_buffer_new(runtime, place == runtime->host ? NULL : place, job->size, false, buffer);
@@ -60,7 +56,7 @@ static hx_error *copy_in_stages(const job *job, hx_box_side to, hx_box_side from
   bool both_published = to.span.buffer->block->published && from.span.buffer->block->published;
   hx_buffer *outgoing = NULL, *incoming = NULL;
   hx_error *error = NULL;
-  if (overlap(to.span, from.span) || (travels && (from.row_pitch || both_published)))
+  if (hx_spans_overlap(to.span, from.span) || (travels && (from.row_pitch || both_published)))
     error = new_temporary(job, from_place, &outgoing);
   if (!error && travels && to.row_pitch) error = new_temporary(job, to_place, &incoming);
 

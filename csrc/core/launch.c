@@ -3,6 +3,7 @@
 #include "backend/backend.h"
 #include "base/sizes.h"
 #include "core/commit.h"
+#include "core/realign.h"
 
 #define MOST_ITEMS ((size_t)1 << 48)
 enum { VALUE_ALIGNMENT = 16 };
@@ -69,15 +70,6 @@ typedef struct {
   bool misaligned;
 } tally;
 
-// A float4 pointer cannot take a view that begins at the second float.
-static bool is_misaligned(const hx_param *param, const hx_argument *argument) {
-  if (argument->kind != HX_ARG_MEMORY || argument->span.size == 0) return false;
-  const hx_block *block = argument->span.buffer->block;
-  bool lent = block->borrowed && !block->device->backend->is_remote;
-  size_t address = argument->span.offset + (lent ? (uintptr_t)block->memory : 0);
-  return (address & (param->alignment - 1)) != 0;
-}
-
 static hx_error *check_arguments(const hx_kernel *kernel, const hx_argument *arguments,
                                  size_t shared, tally *tally) {
   const hx_device *device = kernel->build->device;
@@ -98,7 +90,7 @@ static hx_error *check_arguments(const hx_kernel *kernel, const hx_argument *arg
     hx_error *error = hx_span_check(argument->span);
     if (error) return error;
     tally->spans++;
-    tally->misaligned |= is_misaligned(&kernel->params[i], argument);
+    tally->misaligned |= hx_is_misaligned(&kernel->params[i], argument);
   }
   if (shared <= device->info.shared_memory) return NULL;
   return hx_error_new(HX_E_LIMIT, "%zu bytes of local memory are more than the %zu of %s", shared,
@@ -142,36 +134,6 @@ static hx_op *new_launch(hx_kernel *kernel, const hx_grid *grid, const hx_argume
   return op;
 }
 
-static hx_error *launch_on_aligned_copies(hx_kernel *kernel, const hx_grid *grid,
-                                          const hx_argument *arguments, tally tally,
-                                          const hx_options *options, hx_future **future) {
-  hx_device *device = kernel->build->device;
-  size_t count = kernel->param_count;
-  hx_argument aligned[HX_MAX_PARAMS];
-  hx_buffer *copies[HX_MAX_PARAMS] = {0};
-  hx_error *error = NULL;
-  memcpy(aligned, arguments, count * sizeof *aligned);
-  for (size_t i = 0; i < count && !error; i++) {
-    if (!is_misaligned(&kernel->params[i], &arguments[i])) continue;
-    error = hx_buffer_new(device->runtime, device, arguments[i].span.size, false, &copies[i]);
-    if (error) break;
-    aligned[i].span = hx_buffer_span(copies[i]);
-    error = hx_copy(aligned[i].span, arguments[i].span, options, NULL, NULL);
-  }
-  hx_future *launch = NULL;
-  if (!error) error = hx_op_commit(new_launch(kernel, grid, aligned, tally), options, &launch);
-  for (size_t i = 0; i < count; i++) {
-    if (!error && copies[i] && !kernel->params[i].is_const)
-      error = hx_copy(arguments[i].span, aligned[i].span, options, NULL, NULL);
-    hx_buffer_release(copies[i]);
-  }
-  if (error)
-    hx_future_release(launch);
-  else
-    *future = launch;
-  return error;
-}
-
 hx_error *hx_launch(hx_kernel *kernel, const hx_grid *range, const hx_argument *arguments,
                     size_t count, const hx_options *options, hx_future **future) {
   if (count != kernel->param_count)
@@ -183,7 +145,6 @@ hx_error *hx_launch(hx_kernel *kernel, const hx_grid *range, const hx_argument *
   hx_error *error = check_grid(kernel, &grid, &items);
   if (error || (error = check_arguments(kernel, arguments, grid.shared, &tally))) return error;
   if (items == 0) return hx_commit_nothing(kernel->build->device->runtime, options, future);
-  if (tally.misaligned)
-    return launch_on_aligned_copies(kernel, &grid, arguments, tally, options, future);
+  if (tally.misaligned) return hx_launch_realigned(kernel, &grid, arguments, options, future);
   return hx_op_commit(new_launch(kernel, &grid, arguments, tally), options, future);
 }

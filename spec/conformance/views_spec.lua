@@ -146,6 +146,38 @@ describe("a view as a kernel argument", function()
           check.holds({ 0, 1, 0, 10, 0, 0 }, data)
         end)
 
+        describe("that is less aligned than its parameter", function()
+          it("is one memory when it is passed twice", function()
+            local data = make("f32", check.sequence(10))
+            kernels.double_quads(on_device(2), data:sub(2, 9), data:sub(2, 9))
+            check.holds({ 1, 4, 6, 8, 10, 12, 14, 16, 18, 10 }, data)
+          end)
+
+          it("is one memory with views that overlap it", function()
+            local data = make("f32", check.sequence(10))
+            kernels.double_quads(on_device(1), data:sub(6, 9), data:sub(2, 9))
+            check.holds({ 1, 2, 3, 4, 5, 4, 6, 8, 10, 10 }, data)
+            kernels.sum_quads(on_device(2), data:sub(2, 9), data)
+            check.holds({ 1, 14, 3, 4, 5, 28, 6, 8, 10, 10 }, data)
+          end)
+
+          it("may overlap at any distance with one that is also only read", function()
+            local data = make("f32", check.sequence(11))
+            kernels.add_quads(on_device(1), data:sub(2, 5), data:sub(3, 6), data:sub(8, 11))
+            check.holds({ 1, 2, 3, 4, 5, 6, 7, 5, 7, 9, 11 }, data)
+          end)
+
+          it("is refused if it is written and no alignment suits both", function()
+            local data = make("f32", check.sequence(6))
+            local err = check.raises(
+              function() kernels.double_quads(on_device(1), data:sub(2, 5), data:sub(3, 6)):await() end,
+              "parameters 1 and 2 of kernel 'double_quads'"
+            )
+            assert.equal("unsupported", err.code)
+            check.holds(check.sequence(6), data)
+          end)
+        end)
+
         it("may be empty", function()
           local data = make("i32", { 1, 2 })
           kernels.touch(on_device(1), data:sub(3)):await()

@@ -78,6 +78,22 @@ __kernel void copy_anything(__global const void *source, __global uchar *target)
   target[i] = ((__global const uchar *)source)[i];
 }
 
+__kernel void double_quads(__global float4 *target, __global float4 *source) {
+  size_t i = get_global_id(0);
+  target[i] = source[i] + source[i];
+}
+
+__kernel void add_quads(__global const float4 *a, __global const float4 *b, __global float4 *sum) {
+  size_t i = get_global_id(0);
+  sum[i] = a[i] + b[i];
+}
+
+__kernel void sum_quads(__global float4 *quads, __global float *sums) {
+  size_t i = get_global_id(0);
+  float4 quad = quads[i];
+  sums[4 * i + 1] = quad.x + quad.y + quad.z + quad.w;
+}
+
 __kernel void reverse_quads(__global float4 *quads) {
   size_t i = get_global_id(0);
   float4 quad = quads[i], reversed;
