@@ -55,17 +55,19 @@ static int fingerprint(lua_State *L) {
   return 1;
 }
 
-// The element type and the length of a buffer, array or variable, and whether it is a variable.
-// Nothing for other values.
+// The element type and the length of a buffer, array or variable, whether it is a variable, and a
+// value that all views of its memory share. Nothing for other values.
 static int describe_data(lua_State *L) {
   const hxl_object *object = hxl_to_object(L, 1);
   if (!object || (object->class_id != HXL_BUFFER && object->class_id != HXL_VARIABLE)) return 0;
   const hxl_view *view = hxl_check_view(L, 1);
   size_t count = view->count;
+  void *buffer = view->object.pointer;
   hxl_push_type(L, view->type);
   lua_pushinteger(L, (lua_Integer)count);
   lua_pushboolean(L, object->class_id == HXL_VARIABLE);
-  return 3;
+  lua_pushlightuserdata(L, buffer);
+  return 4;
 }
 
 void hxl_open_closure(lua_State *L) {

@@ -217,6 +217,37 @@ describe("captures", function()
         check.holds({ changed, body(3), body(2), body(1) }, bodies)
         assert.same(changed, last.value)
       end)
+
+      it("are swapped whether or not two captures turn out to be one memory", function()
+        local function fresh() return dev:buffer(Body, check.sequence(2, body)) end
+        local function swap(source, target)
+          hpxcl.parallel_for(1, function()
+            local first = source[1]
+            target[1] = source[2]
+            target[2] = first
+          end)
+          check.holds({ body(2), body(1) }, target)
+        end
+        local same, viewed = fresh(), fresh()
+        swap(fresh(), fresh())
+        swap(same, same)
+        swap(viewed, viewed:sub(1, 2))
+        swap(fresh(), fresh())
+      end)
+
+      it("keep an inner struct that a local holds, in whichever buffer it lay", function()
+        local Outer = hpxcl.struct { { "inner", hpxcl.struct { { "n", "i32" } } } }
+        local function outer(n) return { inner = { n = n } } end
+        local left, right = dev:buffer(Outer, { outer(1), outer(2) }), dev:buffer(Outer, 2)
+        local kept = hpxcl.reduce(1, "sum", function(i)
+          local chosen = i == 1 and left or right
+          local inner = chosen[1].inner
+          chosen[1] = chosen[2]
+          return inner.n
+        end)
+        assert.equal(1, kept:await())
+        check.holds({ outer(2), outer(2) }, left)
+      end)
     end)
   end)
 end)

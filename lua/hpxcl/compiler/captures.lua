@@ -80,8 +80,9 @@ function Captures:data_value(capture)
     local what = MISTAKEN_FOR_DATA[kind] or other:format(kind or type(capture.actual))
     self.graph:refuse("'%s' is %s", capture.name or "?", what)
   end
-  local data = { kind = "data", element = capture.actual.type, is_variable = kind == "variable" }
-  data.pointer, data.place = self:parameter(capture, "pointer"), ("%p"):format(capture.actual)
+  local element, _, is_variable, memory = core.describe_data(capture.actual)
+  local data = { kind = "data", element = element, is_variable = is_variable }
+  data.pointer, data.place = self:parameter(capture, "pointer"), ("%p"):format(memory)
   data.length = data.is_variable and Graph.constant(1) or self:parameter(capture, "integer", true)
   return data
 end

@@ -21,6 +21,7 @@ local operations = require "hpxcl.compiler.operations"
 ---@field inputs table[]
 ---@field result table?
 ---@field has_loops boolean?
+---@field compares_places boolean? it holds only while the same captures share memory
 ---@field precision "f32"|"f64"
 ---@field source string where in the Lua text the translation is
 ---@field line integer?

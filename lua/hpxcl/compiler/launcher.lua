@@ -97,8 +97,21 @@ local function mismatch(script, capture, name)
   return is_number and format:format(name, name, value.kind) or format:format(name, value.kind)
 end
 
+-- `firsts` lists the first capture of each piece of memory so far.
+local function write_sharing_tests(script, firsts, name, place)
+  local memory = script:variable()
+  script:add("_, _, _, %s = describe(%s)", memory, name)
+  for _, first in ipairs(firsts) do
+    local is_shared = first.place == place
+    script:add("if %s %s %s then return end", memory, is_shared and "~=" or "==", first.memory)
+    if is_shared then return end
+  end
+  table.insert(firsts, { place = place, memory = memory })
+end
+
 -- Returns the code for each parameter's value.
-local function write_captures(script, captures)
+local function write_captures(script, plan)
+  local captures, firsts = plan.captures, {}
   local names, code = { [captures[1]] = "fn" }, {}
   for n = 2, #captures do
     local capture, value = captures[n], captures[n].value
@@ -108,6 +121,9 @@ local function write_captures(script, captures)
       script:add("element, %s, is_variable = describe(%s)", code[value.length], name)
     end
     script:add("if %s then return end", mismatch(script, capture, name))
+    if plan.item.graph.compares_places and type(value.element) == "userdata" then
+      write_sharing_tests(script, firsts, name, value.place)
+    end
     names[capture] = name
     code[value.pointer or value] = value.kind == "boolean" and name .. " and 1 or 0" or name
   end
@@ -130,7 +146,7 @@ local launcher = {}
 ---@return fun(fn: function, space: hpxcl.compiler.Space): any future
 function launcher.new(plan)
   local script = setmetatable({ lines = {}, variables = 0, constants = {} }, Script)
-  local code, range = write_captures(script, plan.captures), {}
+  local code, range = write_captures(script, plan), {}
   for n = 1, 2 * plan.mode.dimensions do
     range[n] = script:define("space[%d]", n)
   end

@@ -85,16 +85,25 @@ local function load(graph, data, index)
   return graph:append(node)
 end
 
-local function may_lie_in(target, struct)
-  if target.place and struct.place then return struct.place:find(target.place, 1, true) == 1 end
-  return struct.element == target.element
+local function contains(outer, inner)
+  if outer == inner then return true end
+  for _, field in ipairs(TYPES[outer] and {} or outer.fields) do
+    if contains(field.type, inner) then return true end
+  end
+  return false
+end
+
+local function may_lie_in(graph, target, struct)
+  if not (target.place and struct.place) then return contains(target.element, struct.element) end
+  graph.compares_places = true
+  return struct.place:find(target.place, 1, true) == 1
 end
 
 -- In Lua, assigning to `p[i]` leaves a local that came from there as it was. Swaps rely on that.
 local function keep_copies(graph, target, stack)
   for slot, value in ipairs(stack) do
     local struct = value.kind == "struct" and value or value.owner
-    if struct and not struct.copy and may_lie_in(target, struct) then
+    if struct and not struct.copy and may_lie_in(graph, target, struct) then
       local kept = { kind = value.kind, element = value.element, name = value.name }
       kept.copy, kept.offset, kept.length =
         values.bytes_of(graph, struct), value.offset, value.length
