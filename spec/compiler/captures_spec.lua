@@ -235,6 +235,18 @@ describe("captures", function()
         swap(fresh(), fresh())
       end)
 
+      it("keep what they held while they are among a function's varargs", function()
+        local bodies = dev:buffer(Body, check.sequence(3, body))
+        local function shift(count, ...)
+          for n = 1, count do
+            bodies[n] = bodies[n + 1]
+          end
+          bodies[count + 1] = ...
+        end
+        hpxcl.parallel_for(1, function() shift(#bodies - 1, bodies[1]) end)
+        check.holds({ body(2), body(3), body(1) }, bodies)
+      end)
+
       it("keep an inner struct that a local holds, in whichever buffer it lay", function()
         local Outer = hpxcl.struct { { "inner", hpxcl.struct { { "n", "i32" } } } }
         local function outer(n) return { inner = { n = n } } end

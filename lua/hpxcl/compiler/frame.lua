@@ -35,9 +35,9 @@ local CONFLICT = "holds different kinds of value, or different functions or tabl
 ---@field prototype hpxcl.compiler.Prototype
 ---@field source string
 ---@field upvalues table[] each has a `slot` of the stack, or the `owner` and `number` of a capture
----@field varargs table[]
+---@field vararg_count integer they lie just below `base`, where a store can make copies of them
 ---@field stack table[] the values on the current path
----@field base integer how many slots belong to callers
+---@field base integer how many slots lie below its registers
 ---@field top integer the register after a list of unknown length
 ---@field pc integer
 ---@field lessons table by instruction: a target's `shapes`, a call's `callee`, a close's `cells`
@@ -83,6 +83,10 @@ function Frame:set_list(first, count, list)
     self:set(first + n - 1, list[n] or values.NIL)
   end
   self.top = first + #list
+end
+
+function Frame:varargs()
+  return table.move(self.stack, self.base - self.vararg_count + 1, self.base, 1, {})
 end
 
 function Frame:operand(operand)
@@ -250,7 +254,6 @@ local function new_frame(attempt, callee, stack, lessons)
     source = callee.source,
     upvalues = callee.upvalues,
     stack = stack,
-    base = #stack,
     lessons = lessons,
     waiting = {},
     headers = {},
@@ -259,13 +262,17 @@ local function new_frame(attempt, callee, stack, lessons)
   }, Frame)
 end
 
+---The results, and the callers' part of the stack; nil if the function never returns.
 function Frame:run(arguments)
-  local prototype = self.prototype
+  local prototype, callers = self.prototype, #self.stack
+  table.move(arguments, prototype.parameters + 1, #arguments, callers + 1, self.stack)
+  self.base, self.vararg_count = #self.stack, #self.stack - callers
   self:set_list(0, prototype.frame_size, copy(arguments, prototype.parameters))
-  self.varargs = table.move(arguments, prototype.parameters + 1, #arguments, 1, {})
   self:jump(instructions.first(prototype), self.stack)
   self:run_blocks()
-  return self:merge_returns()
+  local stack = self:merge_returns()
+  if not stack then return nil end
+  return table.move(stack, self.base + 1, #stack, 1, {}), copy(stack, callers)
 end
 
 ---The results of a call made by this frame; nil if it never returns.
@@ -280,7 +287,8 @@ function Frame:call(instruction, callee, arguments)
     end
     caller = caller.caller
   end
-  local lessons = subtable(subtable(self.lessons, instruction), "callee")
+  -- Lessons go by slot, and the callee's slots depend on how many arguments it gets.
+  local lessons = subtable(subtable(subtable(self.lessons, instruction), "callee"), #arguments)
   local frame = new_frame(
     self.attempt,
     callee,
@@ -288,10 +296,9 @@ function Frame:call(instruction, callee, arguments)
     lessons
   )
   frame.caller, frame.depth = self, self.depth + 1
-  local stack = frame:run(arguments)
-  if not stack then return nil end
-  self.stack = copy(stack, frame.base)
-  return table.move(stack, frame.base + 1, #stack, 1, {})
+  local results, stack = frame:run(arguments)
+  self.stack = stack or self.stack
+  return results
 end
 
 ---The results of the kernel's own function; nil if it never returns.
@@ -302,8 +309,7 @@ function Frame.call_kernel(attempt, callee, arguments)
   for slot = 1, CELLS do
     cells[slot] = values.CONFLICT
   end
-  local stack = new_frame(attempt, callee, cells, attempt.lessons):run(arguments)
-  return stack and table.move(stack, CELLS + 1, #stack, 1, {})
+  return (new_frame(attempt, callee, cells, attempt.lessons):run(arguments))
 end
 
 return Frame

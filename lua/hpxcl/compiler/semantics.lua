@@ -121,7 +121,7 @@ function semantics.for_step(frame, i)
   return frame:branch(continues, i.target, i.next)
 end
 
-function semantics.vararg(frame, i) frame:set_list(i.a, i.results, frame.varargs) end
+function semantics.vararg(frame, i) frame:set_list(i.a, i.results, frame:varargs()) end
 function semantics.close(frame, i) frame:close(i, i.a, {}) end
 
 function semantics.closure(frame, i)
