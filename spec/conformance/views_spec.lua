@@ -169,8 +169,9 @@ describe("a view as a kernel argument", function()
 
           it("is refused if it is written and no alignment suits both", function()
             local data = make("f32", check.sequence(6))
+            local target, source = data:sub(2, 5), data:sub(3, 6)
             local err = check.raises(
-              function() kernels.double_quads(on_device(1), data:sub(2, 5), data:sub(3, 6)):await() end,
+              function() kernels.double_quads(on_device(1), target, source):await() end,
               "parameters 1 and 2 of kernel 'double_quads'"
             )
             assert.equal("unsupported", err.code)
