@@ -228,7 +228,9 @@ local ON_A_NODE = {
   ["hpxcl.open"] = function(with) return is(select(2, published(with)), TEXT) end,
   ["hpxcl.cluster"] = function()
     local nodes = fixed { devices.node().endpoint }
-    return { fields = { nodes = nodes, count = maybe(1), timeout = maybe(5, "fraction huge") } }
+    local fields = connection({ nodes = nodes, count = maybe(1) }).fields
+    fields.key = maybe(nil)
+    return { fields = fields }
   end,
   ["hpxcl.serve"] = function()
     return { fields = connection({ bind = fixed "tcp://127.0.0.1:*" }).fields }

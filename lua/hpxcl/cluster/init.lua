@@ -38,10 +38,8 @@ function Cluster:__tostring()
   return ("cluster of %d node%s"):format(#self, #self == 1 and "" or "s")
 end
 
-local function is_a(kind)
-  return function(value) return type(value) == kind end
-end
-
+local function is_boolean(value) return type(value) == "boolean" end
+local function is_path(value) return type(value) == "string" and not value:find "\0" end
 local function is_count(value) return math.type(value) and math.tointeger(value) and value >= 1 end
 local function is_time(value) return math.type(value) and value > 0 end
 local function is_nodes(value) return type(value) == "string" or type(value) == "table" end
@@ -50,8 +48,8 @@ local OPTIONS = {
   nodes = { "a list of endpoints or a path", is_nodes },
   count = { "a positive integer", is_count },
   timeout = { "a positive number of seconds", is_time },
-  key = { "a path", is_a "string" },
-  encrypt = { "a boolean", is_a "boolean" },
+  key = { "a path", is_path },
+  encrypt = { "a boolean", is_boolean },
 }
 local OPTION_NAMES = { "nodes", "count", "timeout", "key", "encrypt" }
 
