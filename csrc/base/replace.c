@@ -12,6 +12,14 @@ hx_error *hx_cannot_write(const char *path) {
   return hx_error_new(HX_E_IO, "cannot write %s: %m", path);
 }
 
+void hx_make_private_parents(char *path) {
+  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+    *slash = '\0';
+    mkdir(path, S_IRWXU);
+    *slash = '/';
+  }
+}
+
 // mkstemp would ignore the umask.
 static FILE *create_beside(const char *target, char name[PATH_MAX]) {
   const char *slash = strrchr(target, '/');

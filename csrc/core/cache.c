@@ -131,15 +131,6 @@ static void trim(const hx_cache *cache) {
   closedir(folder);
 }
 
-// Entries are native code, so the folders are the user's alone.
-static void make_folders(char *path) {
-  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-    *slash = '\0';
-    mkdir(path, S_IRWXU);
-    *slash = '/';
-  }
-}
-
 static hx_error *write_entry(FILE *file, void *context) {
   const hx_writer *binary = context;
   return fwrite(binary->data, binary->size, 1, file) ? NULL : hx_cannot_write("the cache");
@@ -151,7 +142,7 @@ void hx_cache_store(const hx_cache *cache, const char *key, const hx_image *imag
   hx_writer binary = {0};
   hx_binary_write(key, image, &binary);
   if (!binary.failed && binary.size <= cache->limit) {
-    make_folders(path);
+    hx_make_private_parents(path); // entries are native code
     hx_error_release(hx_replace_file(path, write_entry, &binary));
     trim(cache);
   }

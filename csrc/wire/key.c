@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
+
+#include "base/replace.h"
 
 #define FILE_TAG "hpxcl-key"
 #define FILE_VERSION "1"
@@ -84,15 +85,6 @@ static hx_error *read_secret(const char *path, unsigned char secret[HX_KEY_SIZE]
   return problem ? hx_error_new(HX_E_DENIED, "%s is not a key file: %s", path, problem) : NULL;
 }
 
-// A folder that cannot be made shows when the file is.
-static void make_parents(char *path) {
-  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-    *slash = '\0';
-    mkdir(path, S_IRWXU);
-    *slash = '/';
-  }
-}
-
 static bool write_secret(int file) {
   unsigned char secret[HX_KEY_SIZE];
   char hex[HEX_SIZE + 1];
@@ -108,7 +100,7 @@ static bool write_secret(int file) {
 static hx_error *create_secret(const char *path) {
   char draft[PATH_MAX + 8];
   snprintf(draft, sizeof draft, "%s.XXXXXX", path);
-  make_parents(draft);
+  hx_make_private_parents(draft);
   int file = mkostemp(draft, O_CLOEXEC);
   bool made = file >= 0 && write_secret(file) && (link(draft, path) == 0 || errno == EEXIST);
   hx_error *error =
