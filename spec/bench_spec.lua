@@ -42,7 +42,9 @@ describe("bench/run #slow #nosanitize", function()
           return module
         end]]
       local options = { env = { LUA_INIT_5_4 = sabotage:format(case[1]) } }
-      local result, rows = bench(options, "--patience", "15", "growth/views", "growth/tasks")
+      -- No stall fills such a batch, so work that takes no time must end the calibration itself.
+      local result, rows =
+        bench(options, "--patience=15", "--seconds=0.2", "growth/views", "growth/tasks")
       assert.same({ 1, "" }, { result.status, result.stderr })
       assert.matches(case[2], rows[1].figures.hpxcl.failed)
       assert.same({}, rows[1].targets)

@@ -11,6 +11,7 @@ TIMES = {"µs": 1e6, "ms": 1e3}
 RATES = {"GB/s": 1e-9, "GFLOP/s": 1e-9, "it/s": 1}
 SLOW_SECONDS = 0.12  # a case that needs longer for one run gets SLOW_BATCHES
 SLOW_BATCHES = 3
+MAX_COUNT = 4**12  # runs in a batch; a broken side may take no time at all
 
 
 class Trial:
@@ -40,12 +41,12 @@ class Trial:
 
     def calibrate(self, batch_seconds):
         self.run(1)  # compiles, and fills pools and caches
-        while (seconds := self.run(self.count)) < batch_seconds / 4:
+        while (seconds := self.run(self.count)) < batch_seconds / 4 and self.count < MAX_COUNT:
             self.count *= 4
         self.slow = self.count == 1 and seconds > SLOW_SECONDS
         if self.slow:
             self.samples.append(seconds / self.case.repeats)
-        self.count = max(1, round(self.count * batch_seconds / seconds))
+        self.count = min(max(1, round(self.count * batch_seconds / seconds)), MAX_COUNT)
 
     def batch(self):
         if self.slow and len(self.samples) >= SLOW_BATCHES:
