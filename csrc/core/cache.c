@@ -114,8 +114,17 @@ static void list_entries(DIR *folder, hx_writer *entries) {
   }
 }
 
+// ThreadSanitizer misses the descriptor that opendir makes, and takes its closing for a race.
+static DIR *open_folder(const char *path) {
+  int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return NULL;
+  DIR *folder = fdopendir(descriptor);
+  if (!folder) close(descriptor);
+  return folder;
+}
+
 static void trim(const hx_cache *cache) {
-  DIR *folder = opendir(cache->directory);
+  DIR *folder = open_folder(cache->directory);
   if (!folder) return;
   hx_writer list = {0};
   list_entries(folder, &list);
