@@ -41,13 +41,9 @@ void hxl_refuse_argument(lua_State *L, const hx_kernel *kernel, size_t number,
                          number + 2, kernel->name, name, hxl_push_declaration(L, param), problem));
 }
 
-static const char *expected(lua_State *L, int index, const char *what) {
-  return lua_pushfstring(L, "%s expected, got %s", what, hxl_type_name(L, index));
-}
-
 static const char *read_struct(lua_State *L, int index, const hx_param *param, void *memory) {
   const hxl_object *value = hxl_test(L, index, HXL_STRUCT_VALUE);
-  if (!value || !value->pointer) return expected(L, index, "a struct value, type(table),");
+  if (!value || !value->pointer) return hxl_push_expected(L, index, "a struct value, type(table),");
   size_t size = ((const hx_type *)value->pointer)->size;
   if (size != param->size)
     return lua_pushfstring(L, "a struct of %I bytes expected, got %I", (lua_Integer)param->size,
@@ -61,7 +57,7 @@ static const char *read_value(lua_State *L, int index, const hx_param *param, ch
   if (kind == HX_STRUCT) return read_struct(L, index, param, memory);
   if (kind == HX_BOOL) {
     *memory = (char)lua_toboolean(L, index);
-    return lua_isboolean(L, index) ? NULL : expected(L, index, "boolean");
+    return lua_isboolean(L, index) ? NULL : hxl_push_expected(L, index, "boolean");
   }
   if (kind == HX_BYTE) kind = HX_I8;
   if (kind > HX_STRUCT || param->lanes * hx_scalar_type(kind)->size > param->size)
@@ -98,7 +94,7 @@ static const char *read_pointer(lua_State *L, int index, size_t number, hxl_argu
     return NULL;
   }
   if (!object || (object->class_id != HXL_BUFFER && object->class_id != HXL_VARIABLE))
-    return expected(L, index, "buffer, array or variable");
+    return hxl_push_expected(L, index, "buffer, array or variable");
   if (!object->pointer) return "attempt to use a closed buffer or variable";
 
   const hxl_view *view = (const hxl_view *)object;
@@ -126,7 +122,7 @@ void hxl_read_argument(lua_State *L, int index, size_t number, hxl_arguments *ar
     problem = read_pointer(L, index, number, arguments);
   } else if (param->kind == HX_PARAM_SCRATCH) {
     const scratch *memory = hxl_test(L, index, HXL_SCRATCH);
-    if (!memory) problem = expected(L, index, "hpxcl.scratch(bytes)");
+    if (!memory) problem = hxl_push_expected(L, index, "hpxcl.scratch(bytes)");
     *argument = (hx_argument){.kind = HX_ARG_SCRATCH, .size = memory ? memory->size : 0};
   } else if (param->size == 0 || param->size > sizeof arguments->values - arguments->value_bytes) {
     problem = "the values of a launch are too large";

@@ -38,10 +38,6 @@ void hxl_push_elements(lua_State *L, const hx_type *type, const void *memory, si
   }
 }
 
-static const char *expected(lua_State *L, int index, const char *what) {
-  return lua_pushfstring(L, "%s expected, got %s", what, hxl_type_name(L, index));
-}
-
 #define STORE_INTEGER(id, name, c_type, ...)                                                       \
   case HX_##id: {                                                                                  \
     c_type narrow = (c_type)value;                                                                 \
@@ -58,7 +54,7 @@ static bool store_integer(lua_Integer value, hx_kind kind, void *memory) {
 }
 
 static const char *to_scalar(lua_State *L, int index, const hx_type *type, void *memory) {
-  if (lua_type(L, index) != LUA_TNUMBER) return expected(L, index, "number");
+  if (lua_type(L, index) != LUA_TNUMBER) return hxl_push_expected(L, index, "number");
   if (type->kind == HX_F64) {
     memcpy(memory, &(double){lua_tonumber(L, index)}, sizeof(double));
   } else if (type->kind == HX_F32) {
@@ -85,7 +81,7 @@ const char *hxl_to_elements(lua_State *L, int index, const hx_type *type, void *
 }
 
 const char *hxl_to_list(lua_State *L, int index, const hx_type *type, void *memory, size_t count) {
-  if (!lua_istable(L, index)) return expected(L, index, "table");
+  if (!lua_istable(L, index)) return hxl_push_expected(L, index, "table");
   lua_Integer length = luaL_len(L, index);
   if (length != (lua_Integer)count)
     return lua_pushfstring(L, "%I values expected, got %I", (lua_Integer)count, length);
@@ -111,7 +107,7 @@ static const char *to_struct(lua_State *L, int index, const hx_type *type, void 
     memcpy(memory, hxl_struct_bytes(L, index), type->size);
     return NULL;
   }
-  if (!lua_istable(L, index)) return expected(L, index, "table");
+  if (!lua_istable(L, index)) return hxl_push_expected(L, index, "table");
   const char *problem = find_unknown_field(L, index, type);
   if (problem) return problem;
   memset(memory, 0, type->size);

@@ -53,6 +53,8 @@ hx_future **hxl_push_future_list(lua_State *L, int index, int argument, const ch
                                  size_t *count);
 // As in lauxlib's messages: "hpxcl.buffer" rather than "userdata".
 const char *hxl_type_name(lua_State *L, int index);
+// Pushes "`what` expected, got" and that name.
+const char *hxl_push_expected(lua_State *L, int index, const char *what);
 
 // issue.c
 

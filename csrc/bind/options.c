@@ -12,6 +12,10 @@ const char *hxl_type_name(lua_State *L, int index) {
   return luaL_typename(L, index);
 }
 
+const char *hxl_push_expected(lua_State *L, int index, const char *what) {
+  return lua_pushfstring(L, "%s expected, got %s", what, hxl_type_name(L, index));
+}
+
 const char *hxl_check_text(lua_State *L, int index) {
   size_t size;
   luaL_checktype(L, index, LUA_TSTRING);
@@ -75,9 +79,7 @@ static bool take_size(lua_State *L, int argument, const char *what, hxl_sizes *s
 
 static unsigned present_keys(lua_State *L, int index, const char *const *keys, hxl_sizes *range) {
   if (lua_isnoneornil(L, index)) return 0;
-  if (!lua_istable(L, index))
-    hxl_bad_argument(L, index,
-                     lua_pushfstring(L, "table expected, got %s", hxl_type_name(L, index)));
+  if (!lua_istable(L, index)) hxl_bad_argument(L, index, hxl_push_expected(L, index, "table"));
   unsigned present = 0;
   for (lua_pushnil(L); lua_next(L, index);) {
     bool is_name = lua_type(L, -2) == LUA_TSTRING;

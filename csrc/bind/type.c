@@ -23,9 +23,7 @@ static hx_type *to_type(lua_State *L, int index, int argument) {
   hx_type *type = name && strlen(name) == lua_rawlen(L, index) ? hx_type_named(name) : NULL;
   if (type) return type;
   luaL_argerror(L, argument,
-                name
-                    ? push_unknown_name(L, name)
-                    : lua_pushfstring(L, "element type expected, got %s", hxl_type_name(L, index)));
+                name ? push_unknown_name(L, name) : hxl_push_expected(L, index, "element type"));
   __builtin_unreachable();
 }
 

@@ -14,10 +14,10 @@ local function atomic(name, combine)
   ---@param value number
   ---@return number previous
   return function(data, index, value)
-    check(1, type(data) == "table" or core.describe_data(data), "buffer, array or variable", data)
+    local element, _, is_variable = core.describe_data(data)
+    check(1, element or type(data) == "table", "buffer, array or variable", data)
     check(2, type(index) == "number", "number", index)
     check(3, type(value) == "number", "number", value)
-    local is_variable = core.kind(data) == "variable"
     local key = is_variable and index == 1 and "value" or index
     local previous = (key == "value" or not is_variable) and data[key]
     if not previous then return mistakes.bad_argument(2, name, "index out of range") end

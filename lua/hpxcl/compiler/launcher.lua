@@ -46,7 +46,7 @@ local fingerprints = setmetatable({}, {
 local HEAD = [[
 local constants, launch, fingerprints, describe, upvalue, type, number_type, min, max = ...
 return function(fn, space)
-local %s, _, element, is_variable
+local %s, _, element, is_variable, memory
 local spill = %s
 ]]
 
@@ -98,15 +98,13 @@ local function mismatch(script, capture, name)
 end
 
 -- `firsts` lists the first capture of each piece of memory so far.
-local function write_sharing_tests(script, firsts, name, place)
-  local memory = script:variable()
-  script:add("_, _, _, %s = describe(%s)", memory, name)
+local function write_sharing_tests(script, firsts, place)
   for _, first in ipairs(firsts) do
     local is_shared = first.place == place
-    script:add("if %s %s %s then return end", memory, is_shared and "~=" or "==", first.memory)
+    script:add("if memory %s %s then return end", is_shared and "~=" or "==", first.memory)
     if is_shared then return end
   end
-  table.insert(firsts, { place = place, memory = memory })
+  table.insert(firsts, { place = place, memory = script:define "memory" })
 end
 
 -- Returns the code for each parameter's value.
@@ -118,11 +116,11 @@ local function write_captures(script, plan)
     local name = fetch(script, capture, names[capture.parent])
     if value.kind == "data" then
       code[value.length] = script:variable()
-      script:add("element, %s, is_variable = describe(%s)", code[value.length], name)
+      script:add("element, %s, is_variable, memory = describe(%s)", code[value.length], name)
     end
     script:add("if %s then return end", mismatch(script, capture, name))
     if plan.item.graph.compares_places and type(value.element) == "userdata" then
-      write_sharing_tests(script, firsts, name, value.place)
+      write_sharing_tests(script, firsts, value.place)
     end
     names[capture] = name
     code[value.pointer or value] = value.kind == "boolean" and name .. " and 1 or 0" or name
