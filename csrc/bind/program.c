@@ -179,13 +179,18 @@ static int describe_program(lua_State *L) {
   return 1;
 }
 
-// core.cache_directory(): the path, or nil, and the limit in bytes.
-static int cache_directory(lua_State *L) {
+// core.survey_cache(clearing): the folder or nil, the limit, and the programs and bytes found.
+static int survey_cache(lua_State *L) {
   hx_cache cache;
+  hx_cache_usage usage = {0};
   hx_cache_locate(&cache);
-  lua_pushstring(L, cache.directory[0] ? cache.directory : NULL);
+  if (!cache.directory[0]) return 0;
+  hxl_must(L, hx_cache_survey(&cache, lua_toboolean(L, 1), &usage));
+  lua_pushstring(L, cache.directory);
   lua_pushinteger(L, cache.limit > LUA_MAXINTEGER ? LUA_MAXINTEGER : (lua_Integer)cache.limit);
-  return 2;
+  lua_pushinteger(L, (lua_Integer)usage.programs);
+  lua_pushinteger(L, (lua_Integer)usage.bytes);
+  return 4;
 }
 
 static void write_signature(const hx_kernel *kernel, hx_writer *text) {
@@ -241,7 +246,7 @@ static const luaL_Reg fields[] = {{"language", program_language}, {"device", pro
 
 static const luaL_Reg functions[] = {{"new_program", new_program},
                                      {"load_program", load_program},
-                                     {"cache_directory", cache_directory},
+                                     {"survey_cache", survey_cache},
                                      {"list_kernels", list_kernels},
 #ifdef HX_HAVE_CUDA
                                      {"compile_for_cuda", compile_for_cuda},

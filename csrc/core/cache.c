@@ -1,6 +1,7 @@
 #include "core/cache.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -90,11 +91,18 @@ typedef struct entry {
   uint64_t size, used_at;
 } entry;
 
-// Entries, and what a killed writer left of one. The folder may hold the user's own files too.
-static bool is_ours(const struct dirent *file) {
-  const char *name = file->d_name;
-  if (strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0) return strlen(name) <= KEY_LENGTH;
+// The folder may hold the user's own files too.
+static bool is_entry(const char *name) {
   return strspn(name, "0123456789abcdef") == KEY_LENGTH && strcmp(name + KEY_LENGTH, SUFFIX) == 0;
+}
+
+// What a writer has yet to rename, or left when it was killed.
+static bool is_draft(const char *name) {
+  return strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0 && strlen(name) <= KEY_LENGTH;
+}
+
+static bool stat_file(DIR *folder, const char *name, struct stat *status) {
+  return fstatat(dirfd(folder), name, status, 0) == 0 && S_ISREG(status->st_mode);
 }
 
 static int newest_first(const void *left, const void *right) {
@@ -104,12 +112,13 @@ static int newest_first(const void *left, const void *right) {
 
 static void list_entries(DIR *folder, hx_writer *entries) {
   for (struct dirent *file; (file = readdir(folder));) {
+    const char *name = file->d_name;
     struct stat status;
-    if (!is_ours(file) || fstatat(dirfd(folder), file->d_name, &status, 0) != 0) continue;
+    if (!(is_entry(name) || is_draft(name)) || !stat_file(folder, name, &status)) continue;
     entry found = {.size = status.st_size,
                    .used_at =
                        (uint64_t)status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec};
-    memcpy(found.name, file->d_name, strlen(file->d_name));
+    memcpy(found.name, name, strlen(name));
     hx_write_raw(entries, &found, sizeof found);
   }
 }
@@ -156,4 +165,23 @@ void hx_cache_store(const hx_cache *cache, const char *key, const hx_image *imag
     trim(cache);
   }
   free(binary.data);
+}
+
+hx_error *hx_cache_survey(const hx_cache *cache, bool clearing, hx_cache_usage *usage) {
+  const char *path = cache->directory;
+  DIR *folder = open_folder(path);
+  if (!folder) return errno == ENOENT ? NULL : hx_error_new(HX_E_IO, "cannot read %s: %m", path);
+  hx_error *error = NULL;
+  for (struct dirent *file; !error && (file = readdir(folder));) {
+    const char *name = file->d_name;
+    struct stat status;
+    if (!is_entry(name) || !stat_file(folder, name, &status)) continue;
+    usage->programs++;
+    usage->bytes += status.st_size;
+    // Another process may have evicted it first.
+    if (clearing && unlinkat(dirfd(folder), name, 0) != 0 && errno != ENOENT)
+      error = hx_error_new(HX_E_IO, "cannot remove %s/%s: %m", path, name);
+  }
+  closedir(folder);
+  return error;
 }

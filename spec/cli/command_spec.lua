@@ -147,6 +147,13 @@ describe("the hpxcl command", function()
       assert.matches("programs +0\nsize +0 B", output({ "cache" }, options))
       assert.truthy(lfs.attributes(foreign))
     end)
+
+    it("fails when its folder cannot be read", function()
+      local file = process.write_file(process.temp_dir() .. "/file", "")
+      local result = process.run({ process.hpxcl, "cache" }, { env = { HPXCL_CACHE = file } })
+      assert.equal(1, result.status)
+      assert.matches("cannot read " .. file .. ": Not a directory", result.stderr, 1, true)
+    end)
   end)
 
   describe("status", function()

@@ -1,6 +1,7 @@
 -- The disk cache, seen from separate processes.
 local check = require "spec.support.check"
 local devices = require "spec.support.devices"
+local json = require "dkjson"
 local process = require "spec.support.process"
 
 -- Prints the kernel's result and the number of compilations.
@@ -26,17 +27,18 @@ end
 
 describe("the cache's folder", function()
   local function located(env)
-    local script = 'require "hpxcl"; print(require("hpxcl.core").cache_directory())'
-    return output(process.script(script, { env = env }))
+    local result = process.run({ process.hpxcl, "cache", "--json" }, { env = env })
+    local report = json.decode(output(result))
+    return { report.folder, report.limit }
   end
 
   it("follows HPXCL_CACHE, then XDG_CACHE_HOME, then HOME", function()
     local env = { HPXCL_CACHE = "/a", XDG_CACHE_HOME = "/b", HOME = "/c", HPXCL_CACHE_LIMIT = "2M" }
-    assert.equal("/a\t2097152\n", located(env))
+    assert.same({ "/a", 2097152 }, located(env))
     env.HPXCL_CACHE, env.HPXCL_CACHE_LIMIT = "", "12345"
-    assert.equal("/b/hpxcl\t12345\n", located(env))
+    assert.same({ "/b/hpxcl", 12345 }, located(env))
     env.XDG_CACHE_HOME, env.HPXCL_CACHE_LIMIT = "", "plenty"
-    assert.equal("/c/.cache/hpxcl\t268435456\n", located(env))
+    assert.same({ "/c/.cache/hpxcl", 268435456 }, located(env))
   end)
 end)
 
