@@ -8,6 +8,7 @@ from . import answers
 MiB = 2**20
 SMALL = 256
 CG_ITERATIONS = 50
+CHUNKS = 16
 
 
 @dataclass(frozen=True)
@@ -65,11 +66,19 @@ def gpu_latencies(c):
     ]
 
 
+def gpu_overlap(n):
+    sides = {"hpxcl": "hpxcl", "CuPy": "cupy"}
+    contenders = same("chunked", n, answers.scaled, sides, parameter=CHUNKS)
+    contenders["serial"] = [Case("hpxcl", "serial", n, answers.scaled)]
+    title = f"Upload, kernel, download {4 * n // MiB} MiB in chunks"
+    return Row("overlap", title, "GB/s", contenders, {"serial": 1.5, "CuPy": 0.95}, 4 * n)
+
+
 def gpu_transfers(c, n):
-    def row(name, title, size, work, peer, peer_side, peer_work, target, answer=answers.unchanged):
+    def row(name, title, size, work, peer, peer_side, peer_work, target):
         contenders = {
-            "hpxcl": [Case("hpxcl", work, size, answer)],
-            peer: [Case(peer_side, peer_work, size, answer)],
+            "hpxcl": [Case("hpxcl", work, size, answers.unchanged)],
+            peer: [Case(peer_side, peer_work, size, answers.unchanged)],
         }
         title = title.format(f"{4 * size // MiB:,} MiB")
         return Row(name, title, "GB/s", contenders, {peer: target}, 4 * size)
@@ -80,9 +89,8 @@ def gpu_transfers(c, n):
         row("download", "Download a {} array", m, "download", "pinned C", c, "download", 0.9),
         row("read", "read() {} into new arrays", m, "read_new", "pinned C", c, "download", 0.9),
         row("string", "Upload a {} string", n, "upload_string", "CuPy", "cupy", "upload", 3),
-        row("overlap", "Upload, kernel, download {} in chunks", m, "chunked",
-            "serial", "hpxcl", "serial", 1.5, answers.scaled),
-    ]  # fmt: skip
+        gpu_overlap(m),
+    ]
 
 
 def gpu_lua_kernels(n, side):

@@ -5,8 +5,6 @@ local setup = require "setup"
 
 local device, X, pipelined, probing = setup.device, setup.X, setup.pipelined, setup.probing
 
-local CHUNKS = 16
-
 local work = {}
 
 function work.allocate(n)
@@ -60,11 +58,11 @@ function work.serial(n)
   end)
 end
 
-function work.chunked(n)
-  local length = n // CHUNKS
+function work.chunked(n, chunks)
+  local length = n // chunks
   return round_trip(n, function(input, x, scale, y, output)
     local reads = {}
-    for chunk = 1, CHUNKS do
+    for chunk = 1, chunks do
       local first, last = (chunk - 1) * length + 1, chunk * length
       local x_part, y_part = x:sub(first, last), y:sub(first, last)
       x_part:write(input:sub(first, last))

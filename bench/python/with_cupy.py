@@ -3,6 +3,7 @@
 import cupy as cp
 import numpy as np
 from cupy import cublas
+from cupyx import empty_pinned
 from cupyx.scipy.sparse import csr_matrix, linalg
 from side import BLOCK, SAXPY_FACTOR, X, Y, kernel_source, probes, serve
 
@@ -75,6 +76,28 @@ def upload(n, _):
     return run, lambda: probes(device)
 
 
+def chunked(n, chunks):
+    """Pinned memory and a stream for each stage, so that only the machine limits the overlap."""
+    source, result = empty_pinned(n, np.float32), empty_pinned(n, np.float32)
+    source[:] = np.resize(X, n)
+    x, y = cp.empty(n, cp.float32), cp.empty(n, cp.float32)
+    parts = list(zip(*(array.reshape(chunks, -1) for array in (source, x, y, result))))
+    kernel, grid = module.get_function("scale"), (n // chunks // BLOCK,)
+    up, compute, down = (cp.cuda.Stream(non_blocking=True) for _ in range(3))
+
+    def run(count):
+        for _ in range(count):
+            for source_part, x_part, y_part, result_part in parts:
+                x_part.set(source_part, up)
+                compute.wait_event(up.record())
+                kernel(grid, (BLOCK,), (SAXPY_FACTOR, x_part, y_part), stream=compute)
+                down.wait_event(compute.record())
+                y_part.get(down, out=result_part, blocking=False)
+            down.synchronize()
+
+    return run, lambda: probes(result)
+
+
 def poisson(side):
     n, entries = side * side, 5 * side * side - 4 * side
     starts, columns = cp.empty(n + 1, cp.int32), cp.empty(entries, cp.int32)
@@ -120,5 +143,5 @@ def cg(side, iterations):
 
 
 name = cp.cuda.runtime.getDeviceProperties(0)["name"].decode()
-pieces = saxpy, saxpy_wait, library_saxpy, allocate, upload, cg, library_cg
+pieces = saxpy, saxpy_wait, library_saxpy, allocate, upload, chunked, cg, library_cg
 serve(f"CuPy {cp.__version__} on {name}", *pieces)
