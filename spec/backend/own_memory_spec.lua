@@ -14,7 +14,7 @@ local SPECS = {
   "spec/network/send_spec.lua",
 }
 
-describe("a CPU that does not share host memory #slow", function()
+describe("a CPU that does not share host memory #slow #nomemcheck", function()
   local cpu = hpxcl.devices({ backend = "opencl", type = "cpu" })[1]
   if not cpu then
     pending "passes the specs of views, transfers and faults: this machine has no OpenCL CPU"

@@ -31,7 +31,7 @@ local function without_drivers()
     env = {
       OCL_ICD_VENDORS = process.temp_dir(),
       OCL_ICD_FILENAMES = false,
-      CUDA_VISIBLE_DEVICES = "",
+      CUDA_VISIBLE_DEVICES = -1,
     },
   }
 end

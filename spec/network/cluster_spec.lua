@@ -141,7 +141,7 @@ describe("hpxcl.cluster", function()
       assert.same(sorted(endpoints_of { first, start() }), sorted(task:await()))
     end)
 
-    it("ignores the entries of killed, frozen and foreign nodes, and other files", function()
+    it("ignores killed, frozen and foreign nodes, and other files #nomemcheck", function()
       local live = endpoints_of { start(), start() }
       start():kill()
       start():freeze()

@@ -60,7 +60,7 @@ describe("examples/heat.lua", function()
   support.it_if(has_both, "it needs CUDA and a CPU device")(
     "runs on CUDA and OpenCL nodes #gpu",
     function()
-      local output = run_heat(start_nodes { {}, { CUDA_VISIBLE_DEVICES = "" }, {} })
+      local output = run_heat(start_nodes { {}, { CUDA_VISIBLE_DEVICES = -1 }, {} })
       assert.matches("/cuda:0", output)
       assert.matches("/opencl:%d", output)
     end

@@ -13,7 +13,7 @@ describe("a node's limit #nosanitize on", function()
   local dev, server, connection
   before_each(function()
     -- CUDA maps more than any cap would allow, and each of PoCL's threads has memory of its own.
-    local env = { HPXCL_ENCRYPT = 0, CUDA_VISIBLE_DEVICES = "", POCL_MAX_PTHREAD_COUNT = 2 }
+    local env = { HPXCL_ENCRYPT = 0, CUDA_VISIBLE_DEVICES = -1, POCL_MAX_PTHREAD_COUNT = 2 }
     env.HPXCL_SHARE_HOST = 0 -- or a chunk is stored as soon as it is read, and none piles up
     local options = { env = env, prefix = { "prlimit", "--data=" .. GiB, "--cpu=120" } }
     dev, server, connection = support.device({ encrypt = false, timeout = 120 }, options)

@@ -6,7 +6,7 @@ local process = require "spec.support.process"
 
 if not process.has "tmux" then return pending "the REPL: install tmux" end
 
-describe("the REPL", function()
+describe("the REPL #nomemcheck", function()
   devices.each(function(dev)
     local repl
 

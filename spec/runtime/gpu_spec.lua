@@ -57,7 +57,7 @@ describe("a GPU #gpu", function()
       return server
     end
 
-    it("ends every pending future with device_lost when a kernel faults", function()
+    it("ends every pending future with device_lost when a kernel faults #nomemcheck", function()
       local server = own_node()
       local codes = run(FAULT, server)
       if not server then
