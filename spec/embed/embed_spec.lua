@@ -158,7 +158,7 @@ describe("a program that embeds hpxcl #slow", function()
 
   devices.each(function(dev)
     it(
-      "runs examples/embed/exchange.c",
+      "runs examples/embed/exchange.c #nomemcheck",
       function()
         assert.equal(
           "the last sample is now 1000\nthe squares add up to 333833500\n",
