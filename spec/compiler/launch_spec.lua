@@ -114,6 +114,21 @@ local function specify_reductions(dev)
     check.holds(check.sequence(#seen), seen)
   end)
 
+  it("reduces more work-items than it has threads, with and without a loop", function()
+    local count, total = 5000003, dev:variable "i64"
+    local expected = count * (count + 1) // 2
+    hpxcl.reduce({ count, into = total }, "sum", function(i) return i end)
+    assert.equal(expected, total.value)
+    hpxcl.reduce({ count, into = total }, "sum", function(i)
+      local sum = 0
+      for k = i - 1, i + 1 do
+        sum = sum + k
+      end
+      return sum
+    end)
+    assert.equal(3 * expected, total.value)
+  end)
+
   it("gives the same inexact sum on every run", function()
     local function run()
       return hpxcl.reduce({ 300007, device = dev }, "sum", function(i) return (i % 3 - 1.1) / i end)

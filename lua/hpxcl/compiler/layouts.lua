@@ -65,7 +65,10 @@ $vectorise
 
 -- A GPU runs a thread for each work-item, or for each few lanes.
 
-local GPU_GROUP_SIZE, GPU_MAX_GROUPS = 256, 4096
+local GPU_GROUP_SIZE = 256
+-- Each group of a reduction costs time to collect, but with few groups a function that loops, as
+-- over a sparse row, takes up to twice as long.
+local GPU_MAX_LIGHT_GROUPS, GPU_MAX_GROUPS = 4096, 16384
 local GPU_ONE_GROUP = 8192 -- up to here, one group is faster than collecting from several
 
 local GROUP_TOTAL = [[
@@ -114,7 +117,8 @@ local gpu = {
   grain = function() return 1 end,
   groups = function(plan, lanes, count)
     if plan.is_light and count <= GPU_ONE_GROUP then return 1 end
-    return math.min(divide_up(count, GPU_GROUP_SIZE * lanes), GPU_MAX_GROUPS)
+    local most = plan.is_light and GPU_MAX_LIGHT_GROUPS or GPU_MAX_GROUPS
+    return math.min(divide_up(count, GPU_GROUP_SIZE * lanes), most)
   end,
 }
 
