@@ -81,7 +81,8 @@ local function specify_c_kernels(dev)
   it("does so, or refuses, if a macro defines that kernel", function()
     local sum = dev:buffer("i32", 1)
     local future = program:kernel "hidden"({ 100, block = 4 }, numbers():sub(2), sum)
-    local is_pocl_apart = os.getenv "HPXCL_SHARE_HOST" == "0" and dev.name:find "^pthread"
+    local is_pocl = dev.name:find "^pthread" or dev.name:find "^cpu%-"
+    local is_pocl_apart = os.getenv "HPXCL_SHARE_HOST" == "0" and is_pocl
     if dev.name:find "Oclgrind" or is_pocl_apart then
       assert.equal("unsupported", check.fails(future, "a macro defines it").code)
     else

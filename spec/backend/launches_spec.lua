@@ -65,6 +65,18 @@ describe("a launch", function()
       check.holds({ 9, 302, 403, 104, 201, 302, 403, 104, 201 }, x)
     end)
 
+    it("aligns local memory for its type, also with a view", function()
+      local reverse = dev:kernel [[
+        __kernel void reverse(__global int4 *x, __local int4 *lent) {
+          lent[get_local_id(0)] = x[get_local_id(0)];
+          barrier(CLK_LOCAL_MEM_FENCE);
+          x[get_local_id(0)] = lent[1 - get_local_id(0)];
+        }]]
+      local x = dev:buffer("i32", check.sequence(12))
+      reverse({ 2, block = 2 }, x:sub(5), hpxcl.scratch(32))
+      check.holds({ 1, 2, 3, 4, 9, 10, 11, 12, 5, 6, 7, 8 }, x)
+    end)
+
     it("keeps the __local variables of groups apart, also with a view", function()
       local x = dev:buffer("i32", 1 + 256)
       guard({ 256, block = 4 }, x:sub(2), dev.name:find "Oclgrind" and 1 or 200000)

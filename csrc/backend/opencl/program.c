@@ -249,10 +249,19 @@ static hx_error *shift_in_place(const hx_kernel *kernel, cl_kernel *shifted) {
   return error;
 }
 
+// PoCL 5 reports no such variables, whatever a kernel declares.
+static bool may_hide_local_variables(const hx_build *build) {
+  const loaded *native = build->native;
+  for (size_t i = 0; i < build->image.kernel_count; i++)
+    if (native->kernels[i].local_memory > 0) return false;
+  return hx_is_pocl(hx_cl_device_of(build->device)->platform) && strstr(native->text, "local ");
+}
+
 // OpenCL leaves it to the driver what a call does to a kernel that declares __local variables.
 static hx_error *make_shifted_kernel(const hx_kernel *kernel, cl_kernel *shifted) {
   const hx_cl_device *device = hx_cl_device_of(kernel->build->device);
   size_t local_memory = ((hx_cl_kernel *)kernel->native)->local_memory;
+  if (may_hide_local_variables(kernel->build)) local_memory = 1;
   if (local_memory == 0 || device->calls_any_kernel) return shift_by_call(kernel, shifted);
   hx_error *error = shift_in_place(kernel, shifted);
   if (error || *shifted || (error = shift_by_call(kernel, shifted))) return error;

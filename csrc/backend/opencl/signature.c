@@ -109,9 +109,12 @@ static void add_parameter(shifted_text *shifted, const hx_param *param, size_t i
                     space, index, index);
     return;
   }
-  const char *type = param->kind == HX_PARAM_SCRATCH ? "__local void *" : param->type_name;
-  hx_write_format(&shifted->parameters, "%s%s hpxcl_%zu", comma, type, index);
-  hx_write_format(&shifted->arguments, "%shpxcl_%zu", comma, index);
+  // NVIDIA's driver aligns scratch memory only as far as its declared type asks.
+  bool is_scratch = param->kind == HX_PARAM_SCRATCH;
+  hx_write_format(&shifted->parameters, "%s%s hpxcl_%zu", comma,
+                  is_scratch ? "__local uint4 *" : param->type_name, index);
+  hx_write_format(&shifted->arguments, "%s%shpxcl_%zu", comma, is_scratch ? "(__local void *)" : "",
+                  index);
 }
 
 static void write_shifted_kernel(const hx_kernel *kernel, const shifted_text *parts,
