@@ -13,9 +13,11 @@ describe("random kernels", function()
   devices.each(function(device)
     oracle.in_each_layout(device, function(dev, is_foreign_layout)
       -- PoCL aborts in its pass over barriers on some kernels that are laid out for a GPU.
+      -- Version 5 does so even on these seeds.
       local first = is_foreign_layout and 1 or FIRST_SEED
+      local it_here = is_foreign_layout and dev:info().driver:find "^5%." and pending or it
       for seed = first, first + (is_foreign_layout and math.min(COUNT, 4) or COUNT) - 1 do
-        it("agree with Lua, seed " .. seed, function() check_kernel(dev, seed) end)
+        it_here("agree with Lua, seed " .. seed, function() check_kernel(dev, seed) end)
       end
 
       it("report the failure of a team's second thread inside an outer loop", function()

@@ -148,11 +148,14 @@ function support.slow_kernel(dev)
   local kernel, rounds, took = dev:kernel(SLOW_POWER), 1 << 16, 0
   local x = dev:buffer("u32", 1)
   kernel(1, 1, x):await()
-  while took < 0.1 do
+  while took < 0.05 do
     rounds = rounds * 2
-    local future = kernel({ 1, timed = true }, rounds, x)
-    future:await()
-    took = future:duration()
+    took = math.huge
+    for _ = 1, 3 do -- other processes take turns on the device
+      local future = kernel({ 1, timed = true }, rounds, x)
+      future:await()
+      took = math.min(took, future:duration())
+    end
   end
   return function(seconds)
     local count, result = math.ceil(rounds * seconds / took), dev:buffer("u32", 1)

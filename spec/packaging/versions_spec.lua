@@ -80,7 +80,8 @@ describe("the build #slow #nosanitize", function()
     output(process.run { "mkdir", "-p", prefix .. "/lib/pkgconfig", prefix .. "/include" })
     local description = "Name: libuv\nDescription:\nVersion: 1.43.0\nCflags: -I%s/include\n"
     process.write_file(prefix .. "/lib/pkgconfig/libuv.pc", description:format(prefix))
-    local result = configure { flags = { "-DCMAKE_PREFIX_PATH=/usr;" .. prefix } }
+    local flags, env = { "-DCMAKE_PREFIX_PATH=/usr;" .. prefix }, { PKG_CONFIG_PATH = false }
+    local result = configure { flags = flags, env = env }
     assert.matches("Found libuv, version 1.43.0", output(result), 1, true)
     assert.matches(prefix .. "/include", result.commands, 1, true)
   end)

@@ -224,7 +224,13 @@ devices.each(function(dev)
 
   describe("a kernel from elsewhere", function()
     for name, source in pairs(OPENCL_CLAIMS) do
-      it("may have " .. name, function() holds_claims(source) end)
+      if name:find "ASCII" and dev.backend == "opencl" and dev:info().vendor:find "NVIDIA" then
+        it("is told that this driver refuses " .. name, function()
+          check.mentions(check.code("compile", function() holds_claims(source) end), "only ASCII")
+        end)
+      else
+        it("may have " .. name, function() holds_claims(source) end)
+      end
     end
     for name, source in pairs(CUDA_CLAIMS) do
       cuda_it("in CUDA C++ may have " .. name, function() holds_claims(source) end)

@@ -44,6 +44,8 @@ hx_error *hx_cl_compile_error(const hx_cl_text *text, cl_program program) {
   write_with_places(&placed, log, text->text);
   if (strstr(log, "Parsing error near '}'"))
     hx_write_format(&placed, "\nNVIDIA's OpenCL fails so on a kernel without parameters: add one");
+  if (strstr(log, "Symbol name with unsupported") || strstr(log, "Unexpected non-ASCII"))
+    hx_write_format(&placed, "\nNVIDIA's OpenCL takes only ASCII in names: use the card as CUDA");
   hx_error *error = hx_error_new(HX_E_COMPILE, "the program does not compile for %s:\n%s",
                                  text->device->native.base.id, placed.failed ? log : placed.data);
   free(placed.data);
