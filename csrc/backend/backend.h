@@ -12,6 +12,8 @@ struct hx_backend {
   // Its devices belong to another core, which pools memory and orders started operations by the
   // blocks that they touch. Only HX_EDGE_AFTER and the queue need to be passed on.
   bool is_remote;
+  // `load`, and a routine's plan and first launch, need a lull: see core/lull.h.
+  bool loads_in_lulls;
 
   // Local back ends: makes the devices with hx_device_init, cheaply, in a list from malloc. With
   // no device, the error is HX_E_UNAVAILABLE and says what to install.

@@ -14,6 +14,7 @@ void hx_device_init(hx_device *device, hx_runtime *runtime, const hx_backend *ba
   hx_list_init(&device->pooled_by_age);
   hx_list_init(&device->loans);
   hx_list_init(&device->pieces);
+  hx_list_init(&device->lulls.waiting);
 }
 
 void hx_device_release(hx_device *device) {

@@ -1,6 +1,7 @@
 // Devices and their queues. A back end embeds hx_device in a structure of its own.
 #pragma once
 
+#include "core/lull.h"
 #include "core/runtime.h"
 #include "core/share.h"
 
@@ -58,6 +59,7 @@ struct hx_device {
   size_t peak; // the most that has been in use of late
   hx_list loans;
   hx_list pieces; // of arrays, least recently used first
+  hx_lulls lulls;
   unsigned queues_made, queue_count;
 };
 

@@ -91,6 +91,7 @@ typedef struct hx_build {
   hx_device *device;
   hx_image image;
   void *native;
+  bool has_run;        // for the back end
   hx_program *program; // only until it has finished
   hx_list link;        // in the program's builds, which hold a reference
 } hx_build;

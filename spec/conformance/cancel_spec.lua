@@ -111,6 +111,44 @@ devices.each(function(dev)
     is_cancelled(spinning)
   end)
 
+  it("reaches a kernel while other programs are waiting to be loaded", function()
+    local x, y = dev:buffer("i32", 1), dev:buffer("i32", 1)
+    endless.polling(x):cancel()
+    x:fill(0):await()
+    local spinning = endless.polling(x)
+    check.is_held(spinning)
+    local new = hpxcl.kernel "__kernel void new_one(__global int *y) { *y = 77; }"
+    local launched = new({ 1, queue = dev:queue() }, y)
+    for _ = 1, 20 do -- for longer than it takes to compile
+      check.is_held(spinning)
+      dev:buffer("i32", 1):close()
+    end
+    local later = endless.polling(dev:buffer("i32", 1), { 1, after = launched })
+    spinning:cancel()
+    is_cancelled(spinning)
+    check.finishes(launched)
+    check.is_held(later)
+    later:cancel()
+    is_cancelled(later)
+    assert.equal(77, y[1])
+  end)
+
+  if dev.backend == "cuda" then
+    it("reaches a kernel while a library is waiting to load its own", function()
+      local a, x = dev:zeros("f64", { 37, 37 }), dev:buffer("i32", 1)
+      a:fill(2):await()
+      local spinning = endless.polling(x)
+      check.is_held(spinning)
+      local product = hpxcl.async(function() return hpxcl.matmul(a, a)[37][37] end)
+      for _ = 1, 20 do
+        check.is_held(spinning)
+      end
+      spinning:cancel()
+      is_cancelled(spinning)
+      assert.equal(148, product:await())
+    end)
+  end
+
   it("cancels all on a device, and spares the arrays that it only reads", function()
     local source, x, futures = hpxcl.array("u32", { 4, 5 }), dev:buffer("i32", 2), {}
     local gate, open = hpxcl.promise()

@@ -104,6 +104,7 @@ static const hx_library *library(const hx_device *device, int kind) {
 
 const hx_backend hx_cuda_backend = {
     .name = "cuda",
+    .loads_in_lulls = true,
     .discover = hx_cuda_discover,
     .open = open_device,
     .destroy = destroy_device,

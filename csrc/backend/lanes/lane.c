@@ -105,7 +105,7 @@ static void count_in(hx_lane *lane, const hx_op *op, int change) {
   lane->length += change;
   if (!op->polls) return;
   lane->polling += change;
-  if (!lane->device->is_cpu) lane->device->base.runtime->polling_on_gpus += change;
+  if (!lane->device->is_cpu) hx_lull_count_polling(&lane->device->base, change);
 }
 
 static void end_through(hx_lane *lane, const hx_op *last) {

@@ -8,6 +8,7 @@
 #include "backend/lanes/feeder.h"
 #include "backend/lanes/lane.h"
 #include "backend/lanes/movers.h"
+#include "core/routine/routine.h"
 
 // Below this, waiting across lanes costs more than overlapping gains.
 #define SMALL_COPY (64 * HX_KIB)
@@ -97,6 +98,7 @@ static hx_error *route(hx_native_device *device, hx_op *op) {
 }
 
 static void start(hx_native_device *device, hx_op *op) {
+  if (op->kind == HX_OP_LAUNCH) op->launch.kernel->build->has_run = true;
   hx_error *error = route(device, op);
   if (error) hx_end_op(op, error);
 }
@@ -108,6 +110,21 @@ static bool is_full(const hx_lane *lane) {
   return lane->polling > 0 && lane->length > MOST_BEHIND_POLLING;
 }
 
+// A library loads its kernels as it first needs them.
+static bool may_load_code(const hx_op *op) {
+  if (op->kind != HX_OP_LAUNCH || !op->device->backend->loads_in_lulls) return false;
+  const hx_build *build = op->launch.kernel->build;
+  return !build->has_run && hx_build_routine(build);
+}
+
+// Kernels that poll wait behind whatever wants a lull, or else it might never get one.
+static bool suits_lulls(hx_native_device *device, const hx_op *op) {
+  if (op->polls) return device->base.lulls.wanted == 0 && !device->has_parked_loader;
+  if (device->base.lulls.polling == 0 || !may_load_code(op)) return true;
+  device->has_parked_loader = true;
+  return false;
+}
+
 // Every predecessor must be in a lane, where the device can wait for it.
 static bool can_start(const hx_op *op) {
   hx_native_device *device = (hx_native_device *)op->device;
@@ -116,11 +133,13 @@ static bool can_start(const hx_op *op) {
     const hx_op *from = hx_op_predecessor(op, i);
     if (from && !from->native.lane) return false;
   }
+  if (!suits_lulls(device, op)) return false;
   return !device->driver->interrupt || !is_full(choose_lane(device, op, hx_host_side(op)));
 }
 
 // Predecessors come first in the list, so one pass is enough.
 static void start_parked(hx_native_device *device) {
+  device->has_parked_loader = false;
   HX_EACH (link, &device->parked) {
     hx_op *op = HX_CONTAINER(link, hx_op, native.link);
     if (!can_start(op)) continue;
@@ -154,8 +173,9 @@ static void poll_lanes(hx_poller *poller) {
   hx_native_device *device = HX_CONTAINER(poller, hx_native_device, poller);
   size_t logs_taken = device->slots.logs_taken;
   visit_busy_lanes(poller, hx_lane_poll);
-  if (device->slots.logs_taken == logs_taken && !device->has_gaps) return;
-  device->has_gaps = false;
+  bool *lull_has_ended = &device->base.lulls.has_ended;
+  if (device->slots.logs_taken == logs_taken && !device->has_gaps && !*lull_has_ended) return;
+  device->has_gaps = *lull_has_ended = false;
   bool entered = hx_driver_enter(device);
   start_parked(device);
   hx_driver_leave(device, entered);
