@@ -31,6 +31,6 @@ return function(layout, request)
     band = band,
     is_light = request.traits.is_light,
   }
-  local words = 1 + (tiles + tiles // band) * (1 + parts)
+  local words = 1 + (tiles + tiles // band) * 2 * parts
   return shape, { (layout.runs_groups_fairly and tiles or 1) * group }, words
 end

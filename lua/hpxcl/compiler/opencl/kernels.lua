@@ -220,7 +220,7 @@ function Kernel:declare_totals(identity)
     loads = each("*(volatile __global $type *)(words + $at)", ", "),
   }))
   if self.shape.style == "rows" then unit:declare(drivers.CASCADE) end
-  if self.shape.style == "scan" then unit:declare(scan.SHUFFLE) end
+  if self.shape.style == "scan" then unit:declare(scan.FUNCTIONS) end
 end
 
 local COMBINE = [[
@@ -387,7 +387,6 @@ function Kernel:scan(names)
   names.item, names.finish = self:work_call("item", { "start + at" }), self:finish_call()
   names.each = self:call("each", { "before", "total", "start + at" })
   names.is_light, names.unroll = shape.is_light and 1 or 0, shape.group > 1 and scan.UNROLL or ""
-  names.parts = #self.variant.plan.identity
   return fill(scan.MACROS .. "\n" .. scan.BODY, names, shape)
 end
 

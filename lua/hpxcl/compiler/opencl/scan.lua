@@ -6,13 +6,32 @@
 -- the same order on every run. Tiles are taken in order, so a group waits only for running ones.
 --
 -- `partials` starts as zeros. It has the count of tiles taken, then a slot for each tile and each
--- band: a word that says that it is filled, and the total.
+-- band. A slot has a word for each 32 bits of the total, whose upper half says that it is filled.
+-- So no fence is needed, which would cost a GPU more than the wait.
 
 local scan = {}
 
 scan.UNROLL = "#ifndef ON_CPU\n#pragma unroll\n#endif"
 
-scan.SHUFFLE = [[
+scan.FUNCTIONS = [[
+typedef union { total_t total; uint halves[sizeof(total_t) / 4]; } total_halves;
+INLINE void publish(volatile __global long *slot, total_t total) {
+  total_halves own = {total};
+  for (int n = 0; n < sizeof own / 4; n++) slot[n] = 1L << 32 | own.halves[n];
+}
+INLINE total_t published(volatile __global long *slot) {
+  total_halves other;
+  long filled;
+  do {
+    filled = 1;
+    for (int n = 0; n < sizeof other / 4; n++) {
+      const long word = slot[n];
+      other.halves[n] = (uint)word;
+      filled &= word >> 32;
+    }
+  } while (!filled);
+  return other.total;
+}
 #ifdef __CUDACC__
 INLINE total_t from_lane_below(total_t total, int apart) {
   int words[sizeof(total_t) / 4];
@@ -24,20 +43,13 @@ INLINE total_t from_lane_below(total_t total, int apart) {
 #endif]]
 
 scan.MACROS = [[
-#define SLOT(n) ((volatile __global long *)partials + 1 + (n) * (1L + $parts))
-// Other GPUs run one group, which needs a barrier and no fence. Mesa takes a fence for a barrier.
+#define SLOT(n) ((volatile __global long *)partials + 1 + (n) * (long)(sizeof(total_t) / 4))
+// Other GPUs run one group, whose threads see each other's writes only after a barrier.
 #if defined(VOLATILE_IS_SHARED) || $group == 1
-#define SLOT_FENCE() lua_device_fence()
 #define AFTER_PUBLISHING()
 #else
-#define SLOT_FENCE()
 #define AFTER_PUBLISHING() barrier(CLK_GLOBAL_MEM_FENCE)
 #endif
-#define PUBLISH(n, value) do { \
-    put_total(SLOT(n) + 1, value); \
-    SLOT_FENCE(); \
-    *SLOT(n) = 1; \
-  } while (0)
 
 // Leaves in totals[n] what the threads up to n have in `own`, combined in order.
 #if defined(__CUDACC__) && $group >= 32
@@ -99,7 +111,7 @@ $unroll
     SCAN_GROUP(own);
     const total_t of_tile = totals[$group - 1];
     const total_t within = thread > 0 ? totals[thread - 1] : identity();
-    if (thread == 0) PUBLISH(tile, of_tile);
+    if (thread == 0) publish(SLOT(tile), of_tile);
     AFTER_PUBLISHING();
 
     // The last tile of a band first adds up that band alone.
@@ -108,14 +120,10 @@ $unroll
       const int bands = round * band, slots = round ? band + earlier : $band;
       const int each = (slots + $group - 1) / $group;
       total_t sum = identity();
-      for (int n = thread * each; n < (thread + 1) * each && n < slots; n++) {
-        volatile __global long *slot = SLOT(n < bands ? tiles + n : leader + n - bands);
-        while (*slot == 0) {}
-        SLOT_FENCE();
-        sum = COMBINE(sum, total_at(slot + 1));
-      }
+      for (int n = thread * each; n < (thread + 1) * each && n < slots; n++)
+        sum = COMBINE(sum, published(SLOT(n < bands ? tiles + n : leader + n - bands)));
       SCAN_GROUP(sum);
-      if (round == 0 && thread == 0) PUBLISH(tiles + band, totals[$group - 1]);
+      if (round == 0 && thread == 0) publish(SLOT(tiles + band), totals[$group - 1]);
       barrier(CLK_LOCAL_MEM_FENCE);
     }
     const total_t before_tile = totals[$group - 1];
