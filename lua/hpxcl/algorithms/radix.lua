@@ -21,6 +21,12 @@ static inline uint byte_of(KEY bits, int shift, int is_descending) {
   return (uint)(rank >> shift) & 255;
 }
 
+#ifdef INFINITE
+#define LAST_KEY ((KEY)~(KEY)0)
+#else
+#define LAST_KEY ((KEY)((is_descending ? 0 : (KEY)~(KEY)0) ^ (IS_SIGNED ? SIGN : 0)))
+#endif
+
 #define PASS long length, long share, int shift, int is_descending
 #define BYTE(key) byte_of(key, shift, is_descending)
 #define SHARE \
@@ -30,11 +36,11 @@ static inline uint byte_of(KEY bits, int shift, int is_descending) {
 // The first pass may number the keys from 1, and the last may store those numbers as longs.
 #ifdef VALUE
 #define VALUES , __global const VALUE *values, __global VALUE *moved, int numbers, int widens
-#define VALUE_AT(at) (numbers ? (VALUE)((at) + 1) : values[at])
 #define PUT_VALUE(at, value) \
   if (widens) ((__global long *)moved)[at] = value; else moved[at] = value
 #else
 #define VALUES
+#define PUT_VALUE(at, value)
 #endif
 
 #ifdef __CUDACC__
@@ -59,8 +65,22 @@ __kernel void count(__global const KEY *keys, __global long *hx_result, PASS) {
   hx_result[thread * groups + group] = sum;
 }
 
+// On whether `bit` is zero. Written in C, this takes twice the instructions.
+static inline uint lanes_that_agree(uint bit) {
+  uint lanes;
+  asm volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 %0, set, -1;"
+               "@!set not.b32 %0, %0; }" : "=r"(lanes) : "r"(bit));
+  return lanes;
+}
+
 // A tile is sorted in shared memory first, so that neighbouring threads write to neighbours.
 #define TILE (256 * RUN)
+#define STORE(at) do { \
+    const KEY key = staged[at]; \
+    const long target = targets[BYTE(key)] + (at); \
+    sorted[target] = key; \
+    PUT_VALUE(target, staged_values[at]); \
+  } while (0)
 __kernel void move(__global const KEY *keys, __global KEY *sorted, __global const long *places,
                    PASS VALUES) {
   __local uint counts[8][256], sums[8];
@@ -77,24 +97,22 @@ __kernel void move(__global const KEY *keys, __global KEY *sorted, __global cons
     const int filled = end - tile < TILE ? end - tile : TILE;
     KEY own[RUN];
     uint ranks[RUN]; // the byte, and above it how many of this warp's earlier keys have that byte
+    __global const KEY *from = keys + tile + first;
 #pragma unroll
-    for (int n = 0; n < RUN; n++)
-      own[n] = first + 32 * n < filled ? keys[tile + first + 32 * n] : 0;
+    for (int n = 0; n < RUN; n++) own[n] = 32 * n < filled - first ? from[32 * n] : LAST_KEY;
     for (int n = 0; n < 8; n++) counts[n][thread] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
     for (int n = 0; n < RUN; n++) {
-      const uint byte = first + 32 * n < filled ? BYTE(own[n]) : 255;
-      uint peers = ~0u, earlier = 0;
+      const uint byte = BYTE(own[n]);
+      uint peers = ~0u;
 #pragma unroll
-      for (int bit = 0; bit < 8; bit++) {
-        const int is_set = byte >> bit & 1;
-        const uint set = __ballot_sync(~0u, is_set);
-        peers &= is_set ? set : ~set;
-      }
-      const int below = __popc(peers & ((1u << lane) - 1));
-      if (below == 0) earlier = atomic_add(&counts[warp][byte], (uint)__popc(peers));
-      ranks[n] = (__shfl_sync(~0u, earlier, __ffs(peers) - 1) + below) << 8 | byte;
+      for (int bit = 1; bit < 256; bit *= 2) peers &= lanes_that_agree(byte & bit);
+      const uint rank = counts[warp][byte] + __popc(peers & ((1u << lane) - 1));
+      __syncwarp();
+      if (peers >> lane == 1) counts[warp][byte] = rank + 1;
+      __syncwarp();
+      ranks[n] = rank << 8 | byte;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -123,20 +141,19 @@ __kernel void move(__global const KEY *keys, __global KEY *sorted, __global cons
       const uint at = counts[warp][ranks[n] & 255] + (ranks[n] >> 8);
       staged[at] = own[n];
 #ifdef VALUE
-      staged_values[at] = first + 32 * n < filled ? VALUE_AT(tile + first + 32 * n) : 0;
+      VALUE value = tile + first + 32 * n + 1;
+      if (!numbers && 32 * n < filled - first) value = values[tile + first + 32 * n];
+      staged_values[at] = value;
 #endif
     }
     barrier(CLK_LOCAL_MEM_FENCE);
+    // With no test between them, the reads of a full tile overlap.
+    if (filled == TILE) {
 #pragma unroll
-    for (int n = 0; n < RUN; n++) {
-      const int at = 256 * n + thread;
-      if (at >= filled) continue;
-      const KEY key = staged[at];
-      const long target = targets[BYTE(key)] + at;
-      sorted[target] = key;
-#ifdef VALUE
-      PUT_VALUE(target, staged_values[at]);
-#endif
+      for (int n = 0; n < RUN; n++) STORE(256 * n + thread);
+    } else {
+#pragma unroll 1
+      for (int at = thread; at < filled; at += 256) STORE(at);
     }
   }
 }
@@ -160,9 +177,7 @@ __kernel void move(__global const KEY *keys, __global KEY *sorted, __global cons
     const KEY key = keys[at];
     const long target = next[BYTE(key)]++;
     sorted[target] = key;
-#ifdef VALUE
-    PUT_VALUE(target, VALUE_AT(at));
-#endif
+    PUT_VALUE(target, numbers ? (VALUE)(at + 1) : values[at]);
   }
 }
 
