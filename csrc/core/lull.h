@@ -1,6 +1,6 @@
 // A lull is a time in which a GPU has no kernel that polls, and so might never end by itself.
 //
-// To load code, CUDA waits for every running kernel and keeps all other threads out of the driver.
+// To load code, CUDA waits for every running kernel, and other threads' calls may wait behind it.
 // The runtime's thread could then not cancel an endless kernel, so code is loaded in lulls.
 #pragma once
 

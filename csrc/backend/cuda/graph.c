@@ -4,6 +4,8 @@
 #include "backend/cuda/device.h"
 #include "backend/lanes/feeder.h"
 
+#define PATIENCE_TO_INTERRUPT 1.0 // seconds
+
 // A graph's addresses are fixed, so its kernels report to one place on the device. Each replay
 // copies that to its own slot, and the next waits for the copy, on whichever stream it runs.
 typedef struct graph {
@@ -120,11 +122,15 @@ hx_error *hx_cuda_replay(const hx_cuda_work *work, const hx_op *op) {
   return hx_cuda_error(work->device, status, "replay a recording");
 }
 
-// A copy needs no multiprocessor, and all of those may be taken.
+// A copy needs no multiprocessor, and all of those may be taken. But streams share a few hardware
+// queues, so it may be stuck behind an endless kernel: then the next try takes another stream.
 void hx_cuda_interrupt(hx_lane *lane, const hx_op *op) {
+  (void)lane;
   const graph *made = op->kind == HX_OP_REPLAY ? op->recording->native : NULL;
-  CUstream chores = ((hx_cuda_device *)lane->device)->chores;
-  if (made && !hx_cu.MemcpyHtoDAsync((CUdeviceptr)made->report.memory, hx_op_slot(op),
-                                     sizeof(uint32_t), chores))
-    hx_cu.StreamSynchronize(chores);
+  CUstream stream;
+  if (!made || hx_cu.StreamCreate(&stream, CU_STREAM_NON_BLOCKING)) return;
+  hx_cu.MemcpyHtoDAsync((CUdeviceptr)made->report.memory, hx_op_slot(op), sizeof(uint32_t), stream);
+  uint64_t deadline = hx_deadline(PATIENCE_TO_INTERRUPT);
+  while (hx_cu.StreamQuery(stream) == CUDA_ERROR_NOT_READY && hx_now() < deadline) uv_sleep(1);
+  hx_cu.StreamDestroy(stream);
 }
