@@ -186,28 +186,28 @@ INLINE total_t deposited(__global const void *partials, uint group) {
 -- Mesa 22 mislays the elements of an array of structs that end in padding.
 local PADDING = "\n#ifndef VOLATILE_IS_SHARED\n  int padding;\n#endif\n"
 
+local function is_wide(part, unit)
+  return part.kind == "integer" or unit:type_of(part.kind) == "double"
+end
+
 local function ends_in_padding(identity, unit)
-  local size, is_wide = 0, false
+  local size, has_wide = 0, false
   for _, part in ipairs(identity) do
-    local own = (part.kind == "integer" or unit:type_of(part.kind) == "double") and 8 or 4
-    size, is_wide = size + size % own + own, is_wide or own == 8
+    local own = is_wide(part, unit) and 8 or 4
+    size, has_wide = size + size % own + own, has_wide or own == 8
   end
-  return is_wide and size % 8 ~= 0
+  return has_wide and size % 8 ~= 0
 end
 
 function Kernel:declare_totals(identity)
   local unit = self.unit
   local function each(template, separator)
     return table.concat(
-      map(
-        identity,
-        function(part, n)
-          return fill(
-            template,
-            { type = unit:type_of(part.kind), n = n, at = n - 1, value = unit:literal(part) }
-          )
-        end
-      ),
+      map(identity, function(part, n)
+        local type = unit:type_of(part.kind)
+        local names = { type = type, n = n, at = n - 1, value = unit:literal(part) }
+        return fill(template, names, { bits = is_wide(part, unit) and "ulong" or "uint" })
+      end),
       separator
     )
   end
@@ -220,7 +220,15 @@ function Kernel:declare_totals(identity)
     loads = each("*(volatile __global $type *)(words + $at)", ", "),
   }))
   if self.shape.style == "rows" then unit:declare(drivers.CASCADE) end
-  if self.shape.style == "scan" then unit:declare(scan.FUNCTIONS) end
+  if self.shape.style ~= "scan" then return end
+  unit:declare(fill(scan.FUNCTIONS, {
+    count = #identity,
+    publishes = each("publish_part(slot + 2 * $at, as_$bits(total.t$n));", " "),
+    halves = each("low$n, high$n", ", "),
+    reads = each("low$n = slot[2 * $at], high$n = slot[2 * $at + 1];", " "),
+    all_halves = each("low$n & high$n", " & "),
+    parts = each("as_$type(($bits)(high$n << 32 | (uint)low$n))", ", "),
+  }))
 end
 
 local COMBINE = [[

@@ -6,32 +6,28 @@
 -- the same order on every run. Tiles are taken in order, so a group waits only for running ones.
 --
 -- `partials` starts as zeros. It has the count of tiles taken, then a slot for each tile and each
--- band. A slot has a word for each 32 bits of the total, whose upper half says that it is filled.
--- So no fence is needed, which would cost a GPU more than the wait.
+-- band. A slot has two words for each part of the total, each with 32 of its bits and a bit that
+-- says that it is filled. So no fence is needed, which would cost a GPU more than the wait.
 
 local scan = {}
 
 scan.UNROLL = "#ifndef ON_CPU\n#pragma unroll\n#endif"
 
 scan.FUNCTIONS = [[
-typedef union { total_t total; uint halves[sizeof(total_t) / 4]; } total_halves;
-INLINE void publish(volatile __global long *slot, total_t total) {
-  total_halves own = {total};
-  for (int n = 0; n < sizeof own / 4; n++) slot[n] = 1L << 32 | own.halves[n];
+INLINE void publish_part(volatile __global long *words, ulong bits) {
+  words[0] = 1L << 32 | (uint)bits;
+  words[1] = 1L << 32 | bits >> 32;
 }
+INLINE void publish(volatile __global long *slot, total_t total) { $publishes }
 INLINE total_t published(volatile __global long *slot) {
-  total_halves other;
-  long filled;
+  ulong $halves;
   do {
-    filled = 1;
-    for (int n = 0; n < sizeof other / 4; n++) {
-      const long word = slot[n];
-      other.halves[n] = (uint)word;
-      filled &= word >> 32;
-    }
-  } while (!filled);
-  return other.total;
+    $reads
+  } while (($all_halves) >> 32 == 0);
+  total_t total = {$parts};
+  return total;
 }
+#define SLOT(n) ((volatile __global long *)partials + 1 + (n) * 2L * $count)
 #ifdef __CUDACC__
 INLINE total_t from_lane_below(total_t total, int apart) {
   int words[sizeof(total_t) / 4];
@@ -43,7 +39,6 @@ INLINE total_t from_lane_below(total_t total, int apart) {
 #endif]]
 
 scan.MACROS = [[
-#define SLOT(n) ((volatile __global long *)partials + 1 + (n) * (long)(sizeof(total_t) / 4))
 // Other GPUs run one group, whose threads see each other's writes only after a barrier.
 #if defined(VOLATILE_IS_SHARED) || $group == 1
 #define AFTER_PUBLISHING()
