@@ -13,7 +13,8 @@
 // In nanoseconds. Waking a sleeping thread costs several small launches, so a wait spins first.
 enum {
   SPIN = 250000,
-  SPIN_FOR_GPU = 10000000, // it takes no processor from the work, and waking can take 0.3 ms
+  SPIN_FOR_GPU = 10000000,     // it takes no processor from the work, and waking can take 0.3 ms
+  SPIN_BESIDE_KERNELS = 50000, // for a node, which would take a processor from them at each message
   SPIN_WITHOUT_YIELDING = 25000,
   POLL_INTERVAL = 200000,      // while a script issues operations
   EAGER_POLL_INTERVAL = 30000, // if some of them are held
@@ -155,12 +156,16 @@ static void sleep_until(hx_runtime *runtime, uint64_t deadline) {
   ppoll(&descriptor, 1, &(struct timespec){.tv_nsec = (long)time}, NULL);
 }
 
+static uint64_t time_to_spin(const hx_runtime *runtime) {
+  if (runtime->running == 0 && (runtime->listening == 0 || runtime->idle)) return 0;
+  if (runtime->busy_gpus > 0) return SPIN_FOR_GPU;
+  return runtime->busy_cpus > 0 && runtime->listening > 0 ? SPIN_BESIDE_KERNELS : SPIN;
+}
+
 // Returns whether something has happened.
 static bool spin(hx_runtime *runtime, uint64_t deadline) {
   uint64_t events = runtime->events, start = hx_now();
-  bool expecting = runtime->running > 0 || (runtime->listening > 0 && !runtime->idle);
-  uint64_t end =
-      expecting ? hx_min(start + (runtime->busy_gpus ? SPIN_FOR_GPU : SPIN), deadline) : start;
+  uint64_t end = hx_min(start + time_to_spin(runtime), deadline);
   for (uint64_t now = start; now < end; now = hx_now()) {
     poll_sources(runtime, now, false);
     if (runtime->events != events) return true;

@@ -60,7 +60,7 @@ struct hx_runtime {
   size_t running;   // things that end by themselves: started operations, builds, requests
   size_t listening; // things that may never happen: servers, watched variables
 
-  size_t busy_gpus; // their lanes that have work
+  size_t busy_gpus, busy_cpus; // their lanes that have work
   // Operations there that may end only when cancelled. This thread must not wait for those.
   size_t polling_on_gpus;
 

@@ -98,7 +98,8 @@ static void set_busy(hx_lane *lane, bool is_busy) {
     hx_list_append(&device->busy, &lane->link);
   else
     hx_list_remove(&lane->link);
-  if (!device->is_cpu) device->base.runtime->busy_gpus += is_busy ? 1 : -1;
+  hx_runtime *runtime = device->base.runtime;
+  *(device->is_cpu ? &runtime->busy_cpus : &runtime->busy_gpus) += is_busy ? 1 : -1;
 }
 
 static void count_in(hx_lane *lane, const hx_op *op, int change) {
