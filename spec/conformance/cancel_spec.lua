@@ -111,41 +111,38 @@ devices.each(function(dev)
     is_cancelled(spinning)
   end)
 
-  it("reaches a kernel while other programs are waiting to be loaded", function()
-    local x, y = dev:buffer("i32", 1), dev:buffer("i32", 1)
-    endless.polling(x):cancel()
-    x:fill(0):await()
-    local spinning = endless.polling(x)
+  it("reaches a kernel while another program is waiting to be loaded", function()
+    local spinning = endless.polling(dev:buffer("i32", 1))
     check.is_held(spinning)
-    local new = hpxcl.kernel "__kernel void new_one(__global int *y) { *y = 77; }"
-    local launched = new({ 1, queue = dev:queue() }, y)
+    local program = hpxcl.program "__kernel void new_one(__global int *y) { *y = 77; }"
+    local built = program:build(dev)
     for _ = 1, 20 do -- for longer than it takes to compile
       check.is_held(spinning)
-      dev:buffer("i32", 1):close()
     end
-    local later = endless.polling(dev:buffer("i32", 1), { 1, after = launched })
+    local later = endless.polling(dev:buffer("i32", 1))
     spinning:cancel()
     is_cancelled(spinning)
-    check.finishes(launched)
     check.is_held(later)
     later:cancel()
     is_cancelled(later)
+    check.finishes(built)
+    local y = dev:buffer("i32", 1)
+    program:kernel()(1, y)
     assert.equal(77, y[1])
   end)
 
   if dev.backend == "cuda" then
     it("reaches a kernel while a library is waiting to load its own", function()
-      local a, x = dev:zeros("f64", { 37, 37 }), dev:buffer("i32", 1)
+      local a, gate, open = dev:zeros("f64", { 37, 37 }), hpxcl.promise()
       a:fill(2):await()
-      local spinning = endless.polling(x)
+      local product = hpxcl.matmul(a, a, { after = gate, queue = dev:queue() })
+      local spinning = endless.polling(dev:buffer("i32", 1))
       check.is_held(spinning)
-      local product = hpxcl.async(function() return hpxcl.matmul(a, a)[37][37] end)
-      for _ = 1, 20 do
-        check.is_held(spinning)
-      end
+      open()
+      check.is_held(spinning)
       spinning:cancel()
       is_cancelled(spinning)
-      assert.equal(148, product:await())
+      assert.equal(148, product[37][37])
     end)
   end
 
