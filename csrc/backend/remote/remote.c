@@ -161,12 +161,21 @@ static void receive_node(hx_remote *remote, hx_reader *fields) {
   finish_connecting(remote, NULL);
 }
 
+// In a group, nothing else would tell which node is full.
+static hx_error *read_failure(const hx_remote *remote, hx_reader *fields) {
+  hx_error *told = hx_read_error(fields);
+  if (told->code != HX_E_OUT_OF_MEMORY) return told;
+  hx_error *named = hx_error_new(told->code, "%s: %s", remote->endpoint, told->message);
+  hx_error_release(told);
+  return named;
+}
+
 static void receive_reply(hx_remote *remote, hx_question *question, hx_message *message) {
   hx_reader *fields = message->fields;
   hx_error *error = NULL;
   hx_reply reply = {0};
   if (message->type == HX_M_FAILED) {
-    error = hx_read_error(fields);
+    error = read_failure(remote, fields);
   } else {
     reply.nanoseconds = hx_read_uint(fields);
     reply.value = hx_read_uint(fields);
