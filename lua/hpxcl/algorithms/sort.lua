@@ -50,7 +50,7 @@ end
 ---@field device any
 ---@field options table for each step
 ---@field is_descending boolean?
----@field spares any[]
+---@field spares any[] and views, which would keep memory until the next collection
 ---@field future any
 local Sort = {}
 Sort.__index = Sort
@@ -88,15 +88,19 @@ end
 
 function Sort:send(from, to) self:step(from.send, from, to, self.options) end
 
+function Sort:close_later(data)
+  table.insert(self.spares, data)
+  return data
+end
+
 function Sort:spare(type, count)
-  table.insert(self.spares, self.device:buffer(type, count or self.length, { zero = false }))
-  return self.spares[#self.spares]
+  return self:close_later(self.device:buffer(type, count or self.length, { zero = false }))
 end
 
 -- The data itself if a C kernel can take it, or else a copy.
 function Sort:packed(data)
   local is_contiguous, flat = pcall(data.flat, data)
-  if is_contiguous then return flat end
+  if is_contiguous then return self:close_later(flat) end
   local copy = self:spare(data.type, data.count)
   self:send(data, copy)
   return copy
@@ -113,7 +117,8 @@ function Sort:run(kernels, keys, values, widens)
   local places, total = self:spare("i64", BYTE_VALUES * groups), self:spare("i64", 1)
   local function count_at(i) return places[i] end
   for pass = 1, #keys - 1 do
-    local from, to = keys[pass]:as(kernels.key_type), keys[pass + 1]:as(kernels.key_type)
+    local from <close> = keys[pass]:as(kernels.key_type)
+    local to <close> = keys[pass + 1]:as(kernels.key_type)
     local arguments = { places, length, share, 8 * (pass - 1), is_descending }
     self:launch(kernels.count, { groups * block, block = block }, from, table.unpack(arguments))
     self:step(
@@ -126,8 +131,8 @@ function Sort:run(kernels, keys, values, widens)
     if values then
       local numbers, is_last = not values[pass], pass == #keys - 1
       local more = {
-        (values[pass] or places):as(kernels.value_type),
-        values[pass + 1]:as(kernels.value_type),
+        self:close_later((values[pass] or places):as(kernels.value_type)),
+        self:close_later(values[pass + 1]:as(kernels.value_type)),
         numbers and 1 or 0,
         widens and is_last and 1 or 0,
       }

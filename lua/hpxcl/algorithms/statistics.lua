@@ -112,9 +112,9 @@ end
 local function refuse_empty(name) bad_argument(1, name, "there are no elements to take it of") end
 
 -- One axis is cheaper to walk than several, and needs one kernel for every shape.
-local function simplest(data)
+local function flat_if_possible(data)
   local is_contiguous, flat = pcall(data.flat, data)
-  return is_contiguous and flat or data
+  return is_contiguous and flat or nil
 end
 
 -- The extreme key, and if `wants_place` the indices of the first element with it.
@@ -129,8 +129,9 @@ local function find_extreme(call, data, extreme, wants_place)
   return table.unpack(found)
 end
 
-local function of_all(call, data)
-  local name, type = call.name, call.type
+local function of_all(call, given)
+  local flat <close> = flat_if_possible(given)
+  local name, type, data = call.name, call.type, flat or given
   if name == "min" or name == "max" then
     local key = find_extreme(call, data, name)
     if type == "bool" then return key == 1 end
@@ -184,14 +185,17 @@ local function of_axis(call, data, given)
     order[n] = n < axis and n or n + 1
   end
   table.insert(order, axis)
-  local rows = shape[1] and data:transpose(order) or data
+  local rows <close> = shape[1] and data:transpose(order) or nil
   local type, device = result_type(call), data.device
   shape[1] = shape[1] or 1
   -- A device without doubles can still convert to them.
   local computed = type == "f64" and call.precision == "f32" and "f32" or type
   local out = device and device:zeros(computed, shape) or core.zeros(computed, shape)
-  local future = along(call, rows, out, formula_for(call), length)
-  if computed ~= type then out = out:copy(type) end
+  local future = along(call, rows or data, out, formula_for(call), length)
+  if computed ~= type then
+    local narrow <close> = out
+    out = narrow:copy(type)
+  end
   if call.options.timed then return out, future end
   return out
 end
@@ -201,10 +205,10 @@ local statistics = {}
 for _, name in ipairs { "sum", "mean", "min", "max" } do
   statistics[name] = function(data, axis, options)
     if type(axis) == "table" and options == nil then
-      return of_all(read_call(name, data, axis, 2), simplest(data))
+      return of_all(read_call(name, data, axis, 2), data)
     end
     local call = read_call(name, data, options, 3)
-    if axis == nil then return of_all(call, simplest(data)) end
+    if axis == nil then return of_all(call, data) end
     return of_axis(call, data, axis)
   end
 end
@@ -212,7 +216,8 @@ end
 for name, extreme in pairs { argmin = "min", argmax = "max" } do
   statistics[name] = function(data, options)
     local call, shape = read_call(name, data, options, 2), data.shape
-    local indices = { select(2, find_extreme(call, simplest(data), extreme, true)) }
+    local flat <close> = flat_if_possible(data)
+    local indices = { select(2, find_extreme(call, flat or data, extreme, true)) }
     if #indices == #shape then return table.unpack(indices) end
     local offset = indices[1] - 1
     for axis = #shape, 1, -1 do

@@ -147,7 +147,10 @@ function parallel.collect(type, range, fn)
     if not count or count == 0 then return core.array(type, 0) end
     local places = all:locations()
     local device = places[1] ~= "host" and places[1] or places[2]
-    if not device then return all:sub(1, count):copy() end
+    if not device then
+      local filled <close> = all:sub(1, count)
+      return filled:copy()
+    end
     -- A kernel leaves the copy on the device, where the next one will want it.
     local kept = { count, device = device, queue = queue, precision = space.precision }
     return parallel.tabulate(type, kept, function(i) return all[i] end)
