@@ -126,8 +126,24 @@ describe("the plan for a group", function()
   it("deals out bands of uneven work, unless each reads data of its own", function()
     local halves = { 1 / 2, 1 }
     local made = cut({ 400 }, function(i) new[i] = i * old[1] end, halves, 100)
-    assert.same({ "1: 1-100", "2: 101-200", "1: 201-300", "2: 301-400" }, indices(made.parts))
+    assert.same({ "1: 1-100", "2: 101-200", "2: 201-300", "1: 301-400" }, indices(made.parts))
     assert.equal(2, #cut({ 400 }, function(i) new[i] = old[i] end, halves, 100).parts)
+  end)
+
+  it("deals each index once, and each member its share though no round divides", function()
+    for _, ends in ipairs { { 1 / 3, 2 / 3, 1 }, { 0.01, 0.02, 0.5, 0.5, 0.51, 1 } } do
+      local parts = cut({ 400 }, function(i) new[i] = i * old[1] end, ends, 1).parts
+      local next_index, counts = 1, {}
+      for _, part in ipairs(parts) do
+        assert.equal(next_index, part.first)
+        next_index = part.last + 1
+        counts[part.member] = (counts[part.member] or 0) + next_index - part.first
+      end
+      assert.is_true(#parts > #ends and next_index == 401)
+      for member, fraction in ipairs(ends) do
+        assert.near(400 * (fraction - (ends[member - 1] or 0)), counts[member] or 0, 1)
+      end
+    end
   end)
 
   it("gives every member the whole of what it gathers from", function()

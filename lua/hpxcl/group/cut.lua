@@ -235,15 +235,23 @@ local function can_deal(request, parts)
 end
 
 -- Each member gets several bands, far apart, since in a picture the costly indices lie together.
+-- The order turns round each time, so that a steady rise in cost falls on all alike, and each round
+-- makes up for the last one's rounding.
 local function deal(request, along, parts)
   local most = math.min(request.space.count // request.least_to_deal, along.count) // #parts
   local deals, dealt, first = math.min(most, MAX_DEALS), {}, along.first
   if deals < 2 or not can_deal(request, parts) then return nil end
+  local given = {}
   for round = 1, deals do
-    local before, after = first - 1, along.first + along.count * round // deals
-    for member, count in ipairs(request.share(after - first)) do
-      if before + count >= first then
-        dealt[#dealt + 1], first = along.measure(member, first, before + count), before + count + 1
+    local so_far = along.count * round // deals
+    local ends, after = request.share(so_far), along.first + so_far
+    for turn = 1, #ends do
+      local member = round % 2 == 1 and turn or #ends + 1 - turn
+      local due = ends[member] - (ends[member - 1] or 0) - (given[member] or 0)
+      local count = math.min(due, after - first)
+      if count > 0 then
+        table.insert(dealt, along.measure(member, first, first + count - 1))
+        first, given[member] = first + count, (given[member] or 0) + count
       end
     end
   end
