@@ -65,7 +65,7 @@ __kernel void count(__global const KEY *keys, __global long *hx_result, PASS) {
   hx_result[thread * groups + group] = sum;
 }
 
-// On whether `bit` is zero. Written in C, this takes twice the instructions.
+// On whether `bit` is zero. Written in C, this takes far more instructions.
 static inline uint lanes_that_agree(uint bit) {
   uint lanes;
   asm volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 %0, set, -1;"
