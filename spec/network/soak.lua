@@ -58,7 +58,9 @@ local function reap(job)
   local result = job:wait()
   local was_killed = doomed and result.status == 128 + 9
   if result.stderr ~= "" or result.status ~= 0 and not was_killed then
-    error(("client %d ended with status %d:\n%s"):format(job.seed, result.status, result.stderr), 0)
+    local format = "client %d ended with status %d:\n%s\nThe nodes' logs end:\n%s\n%s"
+    local first, second = servers[1]:log():sub(-600), servers[2]:log():sub(-600)
+    error(format:format(job.seed, result.status, result.stderr, first, second), 0)
   end
   killed, finished = killed + (was_killed and 1 or 0), finished + (was_killed and 0 or 1)
   return true

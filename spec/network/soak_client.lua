@@ -30,8 +30,9 @@ local actions = {
     x:send(copy)
     add(count, 1, copy):cancel()
     local succeeded, result = pcall(copy.bytes, copy)
-    local is_right = succeeded and result == repeated(value + 1, count)
-    assert(is_right or result.code == "cancelled", "wrong data after cancelling")
+    if not succeeded and result.code ~= "cancelled" then error(result) end
+    assert(x:bytes() == repeated(value, count), "wrong data before cancelling")
+    assert(not succeeded or result == repeated(value + 1, count), "wrong data after cancelling")
   end,
   function()
     for _ = 1, math.random(20) do
