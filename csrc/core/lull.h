@@ -1,4 +1,4 @@
-// A lull is a time in which a GPU has no kernel that polls, and so might never end by itself.
+// A lull is a time in which a GPU has no kernel that polls. Such a kernel may never end by itself.
 //
 // To load code, CUDA waits for every running kernel, and other threads' calls may wait behind it.
 // The runtime's thread could then not cancel an endless kernel, so code is loaded in lulls.

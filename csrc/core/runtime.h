@@ -61,7 +61,7 @@ struct hx_runtime {
   size_t listening; // things that may never happen: servers, watched variables
 
   size_t busy_gpus, busy_cpus; // their lanes that have work
-  // Operations there that may end only when cancelled. This thread must not wait for those.
+  // Operations on GPUs that may end only when cancelled. This thread must not wait for those.
   size_t polling_on_gpus;
 
   // The process wants to end: closing gives cancelled work HX_TIME_TO_STOP, and then leaves it, and

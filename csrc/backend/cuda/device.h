@@ -113,4 +113,4 @@ void hx_cublas_close(hx_cuda_device *device);
 hx_error *hx_cuda_open_recording(hx_recording *recording);
 void hx_cuda_close_recording(hx_recording *recording);
 hx_error *hx_cuda_replay(const hx_cuda_work *work, const hx_op *op);
-void hx_cuda_interrupt(hx_lane *lane, const hx_op *op);
+void hx_cuda_interrupt(const hx_op *op);

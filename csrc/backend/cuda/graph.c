@@ -124,8 +124,7 @@ hx_error *hx_cuda_replay(const hx_cuda_work *work, const hx_op *op) {
 
 // A copy needs no multiprocessor, and all of those may be taken. But streams share a few hardware
 // queues, so it may be stuck behind an endless kernel: then the next try takes another stream.
-void hx_cuda_interrupt(hx_lane *lane, const hx_op *op) {
-  (void)lane;
+void hx_cuda_interrupt(const hx_op *op) {
   const graph *made = op->kind == HX_OP_REPLAY ? op->recording->native : NULL;
   CUstream stream;
   if (!made || hx_cu.StreamCreate(&stream, CU_STREAM_NON_BLOCKING)) return;

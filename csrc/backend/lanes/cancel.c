@@ -19,7 +19,7 @@ static bool remind_lane(hx_lane *lane) {
     const hx_op *op = HX_CONTAINER(link, hx_op, native.link);
     if (!is_told_to_stop(op)) continue;
     if (link != lane->ops.next || op->unfinished > 0) return true;
-    if (lane->laggard == op->number + 1) lane->device->driver->interrupt(lane, op);
+    if (lane->laggard == op->number + 1) lane->device->driver->interrupt(op);
     lane->laggard = op->number + 1;
     return true;
   }

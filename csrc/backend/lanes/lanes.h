@@ -77,7 +77,7 @@ typedef struct hx_driver {
   hx_error *(*is_idle)(hx_lane *lane, bool *idle);
   // Optional, for a driver whose replays report elsewhere than to their slots. Passes the failure
   // in the slot on to the replay that is running.
-  void (*interrupt)(hx_lane *lane, const hx_op *op);
+  void (*interrupt)(const hx_op *op);
   // Any thread. Sleeps until the mark is reached or the device is lost.
   void (*sleep_until)(hx_native_device *device, hx_mark *mark);
   double (*duration)(const hx_mark *mark);
