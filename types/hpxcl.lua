@@ -404,6 +404,7 @@ function Future:ready() end
 --- A Lua kernel in a loop of unknown length | On CUDA and on a CPU it stops, also in a replay |
 --- Other started work, such as a C kernel or a build | It runs on, and may succeed |
 --- A task | It is closed where it waits, as by `coroutine.close` |
+--- A call of several steps, such as a sort | Each step is cancelled |
 --- `all`, `any` | Their members are cancelled too |
 --- A timer, a promise, `changed` | It ends |
 ---

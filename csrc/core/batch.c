@@ -114,7 +114,8 @@ static double time_parts(hx_future *const *parts, size_t count) {
   for (size_t i = 0; i < count; i++) {
     if (!parts[i]->is_op) continue;
     const hx_op *part = (const hx_op *)parts[i];
-    on_device = (part->device == device ? on_device : 0) + part->duration;
+    if (part->device != device) on_device = 0;
+    hx_add_duration(parts[i], &on_device);
     device = part->device;
     if (on_device > longest) longest = on_device;
   }

@@ -85,9 +85,13 @@ static hx_error *carry_over(hx_buffer *to, hx_buffer *from, const hx_options *op
   hx_span start = {to, 0, kept};
   // The rest is zeros already, and to hold it all would bring it to the host.
   if (to->group) return hx_copy(start, (hx_span){from, 0, kept}, options, future, NULL);
-  hx_error *error = hx_copy(start, (hx_span){from, 0, kept}, options, NULL, NULL);
-  if (!error) error = hx_fill((hx_span){to, kept, to->size - kept}, "", 1, options, NULL);
-  return error ? error : hx_hold(hx_buffer_span(to), HX_READ, NULL, NULL, options, future);
+  hx_future *steps = NULL, *filled = NULL, *held = NULL;
+  hx_error *error = hx_copy(start, (hx_span){from, 0, kept}, options, &steps, NULL);
+  if (!error) error = hx_fill((hx_span){to, kept, to->size - kept}, "", 1, options, &filled);
+  if (!error) error = hx_hold(hx_buffer_span(to), HX_READ, NULL, NULL, options, &held);
+  hx_steps_add(&steps, filled);
+  hx_steps_add(&steps, held);
+  return hx_steps_end(steps, error, future);
 }
 
 hx_error *hx_buffer_resize(hx_buffer *buffer, size_t size, const hx_options *options,

@@ -30,9 +30,9 @@ hx_op *hx_copy_new(hx_device *to, hx_device *from) {
                                   : hx_transfer_new(runtime, to, from);
 }
 
-// One operation. A side without a row pitch is packed.
+// Adds one operation to the steps. A side without a row pitch is packed.
 static hx_error *copy_once(const job *job, hx_box_side to, hx_box_side from, hx_device *from_place,
-                           hx_future **future, hx_future *source_read) {
+                           hx_future **steps, hx_future *source_read) {
   hx_runtime *runtime = to.span.buffer->runtime;
   hx_device *to_place = to.span.buffer->block->device;
   hx_op *op = hx_copy_new(to_place, from_place);
@@ -45,7 +45,10 @@ static hx_error *copy_once(const job *job, hx_box_side to, hx_box_side from, hx_
   else if (source_read)
     *(op->kind == HX_OP_COPY ? &op->copy.source_read : &op->owned.source_read) =
         hx_future_retain(source_read);
-  return hx_op_commit(op, job->options, future);
+  hx_future *step = NULL;
+  hx_error *error = hx_op_commit(op, job->options, &step);
+  hx_steps_add(steps, step);
+  return error;
 }
 
 static hx_error *new_temporary(const job *job, hx_device *place, hx_buffer **buffer) {
@@ -66,19 +69,20 @@ static hx_error *copy_in_stages(const job *job, hx_box_side to, hx_box_side from
     error = new_temporary(job, from_place, &outgoing);
   if (!error && travels && to.row_pitch) error = new_temporary(job, to_place, &incoming);
 
+  hx_future *steps = NULL;
   hx_buffer *stops[] = {outgoing, incoming};
   for (size_t i = 0; i < HX_COUNT(stops) && !error; i++) {
     if (!stops[i]) continue;
     hx_box_side stop = packed(hx_buffer_span(stops[i]));
-    error = copy_once(job, stop, from, from_place, NULL, source_read);
+    error = copy_once(job, stop, from, from_place, &steps, source_read);
     from = stop;
     from_place = stops[i]->block->device;
     source_read = NULL;
   }
-  if (!error) error = copy_once(job, to, from, from_place, future, source_read);
+  if (!error) error = copy_once(job, to, from, from_place, &steps, source_read);
   hx_buffer_release(outgoing);
   hx_buffer_release(incoming);
-  return error;
+  return hx_steps_end(steps, error, future);
 }
 
 static hx_error *copy(const job *job, hx_box_side to, hx_box_side from, hx_future **future,

@@ -38,6 +38,29 @@ void hx_future_finish(hx_future *future, hx_error *error) {
   schedule_watchers(future);
 }
 
+// The latest first, so that none starts in the place of another.
+void hx_future_cancel(hx_future *future, hx_error *reason) {
+  if (future->finished) return;
+  for (; future; future = future->earlier)
+    if (!future->finished && future->cancel) future->cancel(future, reason);
+}
+
+void hx_steps_add(hx_future **steps, hx_future *step) {
+  if (!step) return;
+  hx_future *first = step;
+  while (first->earlier) first = first->earlier;
+  first->earlier = *steps;
+  *steps = step;
+}
+
+hx_error *hx_steps_end(hx_future *steps, hx_error *error, hx_future **future) {
+  if (error || !future)
+    hx_future_release(steps);
+  else
+    *future = steps;
+  return error;
+}
+
 void hx_future_watch(hx_future *future, hx_watcher *watcher,
                      void (*notify)(hx_watcher *, hx_future *)) {
   watcher->notify = notify;
@@ -59,6 +82,7 @@ void hx_future_release(hx_future *future) {
   if (!future || --future->refs > 0) return;
   while (hx_list_shift(&future->watchers)) continue;
   hx_error_release(future->error);
+  hx_future_release(future->earlier);
   future->destroy(future);
 }
 

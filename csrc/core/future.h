@@ -1,4 +1,7 @@
 // A future finishes once, with or without an error. Operations, builds and promises embed one.
+//
+// A call that takes several steps, such as a sort, gives the future of the last. That one stands
+// for the earlier steps too: cancelling reaches them, and their durations count.
 #pragma once
 
 #include "base/error.h"
@@ -18,6 +21,7 @@ struct hx_future {
   bool finished;
   bool is_op;
   hx_error *error;
+  hx_future *earlier; // step of the same call, which it holds; or NULL
   hx_list watchers;
   hx_list link; // in the runtime's list of futures whose watchers are due
   void (*destroy)(hx_future *future);
@@ -35,9 +39,13 @@ void hx_future_finish(hx_future *future, hx_error *error);
 
 // Asks the work to stop, and to fail with `reason`. It may yet succeed. Like hx_future_finish, this
 // leaves the consequences to the next drain.
-static inline void hx_future_cancel(hx_future *future, hx_error *reason) {
-  if (!future->finished && future->cancel) future->cancel(future, reason);
-}
+void hx_future_cancel(hx_future *future, hx_error *reason);
+
+// *steps is NULL, or stands for a call's steps so far. Takes `step`, which becomes their last.
+// That may be NULL.
+void hx_steps_add(hx_future **steps, hx_future *step);
+// Takes `steps`. Unless the call has failed, or `future` is NULL, that gets them. Returns `error`.
+hx_error *hx_steps_end(hx_future *steps, hx_error *error, hx_future **future);
 
 // If the future has finished already, the watcher is told at the next drain. Its link is removed
 // before it is told; hx_list_remove(&watcher->link) cancels it.

@@ -337,6 +337,16 @@ void hx_op_done(hx_op *op, hx_error *error) {
     fail_early(op);
 }
 
+bool hx_add_duration(const hx_future *future, double *seconds) {
+  bool is_timed = false;
+  for (; future; future = future->earlier) {
+    if (!future->is_op || !((const hx_op *)future)->timed) continue;
+    is_timed = true;
+    *seconds += ((const hx_op *)future)->duration;
+  }
+  return is_timed;
+}
+
 // Flushed, as Lua's own print is.
 static void print_output(hx_op *op) {
   fwrite(op->output.data, 1, op->output.size, stdout);

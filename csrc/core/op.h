@@ -192,6 +192,9 @@ static inline hx_op *hx_op_predecessor(const hx_op *op, size_t index) {
 // the next drain, so this never calls back into a back end. `op` may be gone after that drain.
 void hx_op_done(hx_op *op, hx_error *error);
 
+// Adds the seconds of the future's steps that are timed, and tells whether there are any.
+bool hx_add_duration(const hx_future *future, double *seconds);
+
 // The rest is for core.
 
 // With one reference, zeroed accesses, and `extra` bytes at hx_op_extra. NULL without memory.

@@ -42,7 +42,7 @@ static void gather(const hx_kernel *kernel, const hx_argument *arguments, size_t
 
 // Points the members at a new copy, to which each holds a reference.
 static hx_error *move_group(const hx_kernel *kernel, hx_argument *arguments, const group *moving,
-                            const hx_options *options) {
+                            const hx_options *options, hx_future **steps) {
   hx_device *device = kernel->build->device;
   hx_span whole = moving->whole;
   size_t anchor = arguments[moving->strictest].span.offset - whole.offset;
@@ -62,7 +62,9 @@ static hx_error *move_group(const hx_kernel *kernel, hx_argument *arguments, con
                            hx_min(member, moving->strictest) + 1,
                            hx_max(member, moving->strictest) + 1, kernel->name);
   }
-  if (!error) error = hx_copy((hx_span){copy, lead, whole.size}, whole, options, NULL, NULL);
+  hx_future *step = NULL;
+  if (!error) error = hx_copy((hx_span){copy, lead, whole.size}, whole, options, &step, NULL);
+  hx_steps_add(steps, step);
   hx_buffer_release(copy);
   return error;
 }
@@ -72,25 +74,25 @@ hx_error *hx_launch_realigned(hx_kernel *kernel, const hx_grid *grid, const hx_a
   size_t count = kernel->param_count;
   hx_argument aligned[HX_MAX_PARAMS];
   memcpy(aligned, arguments, count * sizeof *aligned);
+  hx_future *steps = NULL, *launch = NULL;
   hx_error *error = NULL;
   for (size_t i = 0; i < count && !error; i++) {
     if (!hx_is_misaligned(&kernel->params[i], &aligned[i])) continue;
     group moving;
     gather(kernel, aligned, i, &moving);
-    error = move_group(kernel, aligned, &moving, options);
+    error = move_group(kernel, aligned, &moving, options, &steps);
   }
-  hx_future *launch = NULL;
   if (!error) error = hx_launch(kernel, grid, aligned, count, options, &launch);
+  hx_steps_add(&steps, launch);
+  // What is copied back shares the launch's fate through its data, and needs no `after`.
+  hx_options back = options ? *options : (hx_options){0};
+  back.after_count = 0;
   for (size_t i = 0; i < count; i++) {
     if (aligned[i].kind != HX_ARG_MEMORY || aligned[i].span.buffer == arguments[i].span.buffer)
       continue;
     if (!error && !kernel->params[i].is_const)
-      error = hx_copy(arguments[i].span, aligned[i].span, options, NULL, NULL);
+      error = hx_copy(arguments[i].span, aligned[i].span, &back, NULL, NULL);
     hx_buffer_release(aligned[i].span.buffer);
   }
-  if (error || !future)
-    hx_future_release(launch);
-  else
-    *future = launch;
-  return error;
+  return hx_steps_end(steps, error, future);
 }

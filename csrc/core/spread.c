@@ -73,15 +73,17 @@ static hx_error *add_copies(hx_batch *batch, hx_span to, hx_span from) {
 hx_error *hx_spread_copy(hx_span to, hx_span from, const hx_options *options, hx_future **future) {
   hx_batch batch = begin(to.buffer->group ? to.buffer->group : from.buffer->group);
   hx_buffer *stop = NULL;
+  hx_future *steps = NULL, *last = NULL;
   hx_error *error = NULL;
   if (hx_spans_overlap(to, from) &&
       !(error = hx_buffer_new(batch.group->runtime, batch.group, from.size, false, &stop))) {
-    error = hx_spread_copy(hx_buffer_span(stop), from, options, NULL);
+    error = hx_spread_copy(hx_buffer_span(stop), from, options, &steps);
     from = hx_buffer_span(stop);
   }
-  error = end(&batch, error ? error : add_copies(&batch, to, from), options, future);
+  error = end(&batch, error ? error : add_copies(&batch, to, from), options, &last);
   hx_buffer_release(stop);
-  return error;
+  hx_steps_add(&steps, last);
+  return hx_steps_end(steps, error, future);
 }
 
 hx_error *hx_spread_prefetch(hx_span span, hx_device *group, const hx_options *options,

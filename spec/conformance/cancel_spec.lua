@@ -46,6 +46,40 @@ devices.each(function(dev)
     check.code("cancelled", function() return x[2] end)
   end)
 
+  describe("a call of several steps, each held back", function()
+    conformance.expect_reductions(dev)
+    local unaligned = hpxcl.kernel "__kernel void clear(__global int4 *x) { *x = 0; }"
+
+    for name, call in pairs {
+      sort = function(x, options) return x:sort(options) end,
+      resize = function(x, options) return x:resize(9, options) end,
+      ["overlapping send"] = function(x, options) return x:sub(1, 6):send(x:sub(2, 7), options) end,
+      ["strided read"] = function(x, options) return x:slice({ 1, -1, 2 }):read(options) end,
+      ["strided write"] = function(x, options)
+        return x:slice({ 1, -1, 2 }):write(x:slice { 2, -1, 2 }, options)
+      end,
+      ["unaligned launch"] = function(x, options)
+        return unaligned({ 1, after = options.after }, x:sub(2, 5))
+      end,
+      collect = function(x, options)
+        return hpxcl.collect("i32", { 8, after = options.after }, function(i) return x[i] end)
+      end,
+      argmax = function(x, options)
+        return hpxcl.reduce({ 8, after = options.after }, "argmax", function(i) return x[i] end)
+      end,
+      ["sort in a join"] = function(x, options) return hpxcl.all { x:sort(options) } end,
+    } do
+      it("is cancelled whole: " .. name, function()
+        local x = dev:buffer("i32", 8)
+        local future = call(x, { after = hpxcl.promise() })
+        assert.is_true(future:cancel())
+        is_cancelled(future)
+        check.finishes(x:fill(5))
+        assert.equal(5, x[8])
+      end)
+    end
+  end)
+
   if dev.backend ~= "cuda" and dev.type ~= "cpu" then return end
   if dev.name:find "^llvmpipe" then return pending "stops a kernel: here no loop is endless" end
 

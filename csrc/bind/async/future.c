@@ -8,8 +8,19 @@ hxl_future *hxl_new_future(lua_State *L, int (*push_results)(lua_State *, int)) 
   return future;
 }
 
+static void link_steps(lua_State *L, int index) {
+  hxl_future *future = lua_touserdata(L, index);
+  future->follows_steps = false;
+  if (lua_getiuservalue(L, index, 1) != LUA_TNIL) {
+    hx_future *steps = hx_future_retain(hxl_keep_future(L, lua_gettop(L)));
+    hx_steps_add(&steps, future->object.pointer);
+  }
+  lua_pop(L, 1);
+}
+
 hx_future *hxl_keep_future(lua_State *L, int index) {
   hxl_future *future = hxl_check(L, index, HXL_FUTURE);
+  if (future->follows_steps) link_steps(L, index);
   if (!future->kept) future->kept = hx_future_retain(future->object.pointer);
   return future->kept;
 }
@@ -116,58 +127,29 @@ static int cancel(lua_State *L) {
   return 1;
 }
 
-// For a future that Lua code made out of several steps: the step before it. Its keys are weak.
-static void push_earlier_steps(lua_State *L) {
-  if (luaL_getsubtable(L, LUA_REGISTRYINDEX, "hpxcl.steps")) return;
-  lua_createtable(L, 0, 1);
-  lua_pushliteral(L, "k");
-  lua_setfield(L, -2, "__mode");
-  lua_setmetatable(L, -2);
-}
-
-// core.add_step(future, earlier): returns the future, whose duration now includes the other's.
+// core.add_step(future, earlier): returns the future, which now stands for the other too, if any.
 static int add_step(lua_State *L) {
   lua_settop(L, 2);
-  push_earlier_steps(L);
-  lua_pushvalue(L, 1);
-  lua_pushvalue(L, 2);
-  lua_rawset(L, -3);
+  hx_future *future = hxl_check_pointer(L, 1, HXL_FUTURE);
+  if (!lua_isnil(L, 2)) {
+    hx_future *steps = hx_future_retain(hxl_check_pointer(L, 2, HXL_FUTURE));
+    hx_steps_add(&steps, future); // whose reference stays its userdata's
+  }
   lua_settop(L, 1);
   return 1;
-}
-
-// Adds up the timed operations among a future's steps, and tells whether there are any.
-static bool time_steps(lua_State *L, int index, double *seconds) {
-  bool is_timed = false;
-  push_earlier_steps(L);
-  for (lua_pushvalue(L, index); !lua_isnil(L, -1);) {
-    const hx_future *future = hxl_future_at(L, lua_gettop(L));
-    if (future->is_op && ((const hx_op *)future)->timed) {
-      is_timed = true;
-      if (seconds) *seconds += ((const hx_op *)future)->duration;
-    }
-    if (((const hxl_future *)lua_touserdata(L, -1))->follows_steps) {
-      lua_getiuservalue(L, -1, 1);
-      lua_remove(L, -2);
-    } else {
-      lua_rawget(L, -2);
-    }
-  }
-  lua_pop(L, 2);
-  return is_timed;
 }
 
 static int push_duration(lua_State *L, int status, lua_KContext index) {
   (void)status;
   double seconds = 0;
-  time_steps(L, (int)index, &seconds);
+  hx_add_duration(hxl_future_at(L, (int)index), &seconds);
   lua_pushnumber(L, seconds);
   return 1;
 }
 
 static int duration(lua_State *L) {
-  hxl_check_pointer(L, 1, HXL_FUTURE);
-  luaL_argcheck(L, time_steps(L, 1, NULL), 1, "not an operation issued with timed = true");
+  bool is_timed = hx_add_duration(hxl_keep_future(L, 1), &(double){0});
+  luaL_argcheck(L, is_timed, 1, "not an operation issued with timed = true");
   return hxl_await(L, 1, push_duration);
 }
 

@@ -15,14 +15,16 @@ void hxl_copy(lua_State *L, hxl_part to, hxl_part from, size_t count, hxl_option
     hxl_copy_strided(L, to, from, count, options, future, source_read);
     return;
   }
+  hx_future *step = NULL;
   hxl_attempt attempt = {0};
   hx_error *error;
   do {
     hx_span source = hxl_check_part(L, from.index, from.offset, count, hxl_blamed(options));
     hx_span destination = hxl_check_part(L, to.index, to.offset, count, hxl_blamed(options));
     error = hx_copy(destination, source, options ? hxl_resolve(L, options) : NULL,
-                    future ? hxl_slot(future) : NULL, source_read ? hxl_slot(source_read) : NULL);
+                    future ? &step : NULL, source_read ? hxl_slot(source_read) : NULL);
   } while (hxl_retry(L, &attempt, error));
+  if (future) hx_steps_add(hxl_slot(future), step);
 }
 
 static size_t rest_after(lua_State *L, int index, size_t offset) {

@@ -106,16 +106,17 @@ static hx_device *push_place(lua_State *L, int index, hx_device *preferred) {
   return place;
 }
 
+// Each operation becomes a further step of the future.
 typedef struct outcome {
-  hxl_options *options; // may be NULL, as may the futures
-  hxl_future *future, *source_read;
+  hxl_options *options;             // may be NULL, as may the futures
+  hxl_future *future, *source_read; // the second only with the first
 } outcome;
 
 static void walk_at(lua_State *L, int to, int from, bool repeats, hx_device *place,
                     outcome outcome) {
-  hxl_future *future = outcome.future ? outcome.future : outcome.source_read;
   bool is_part = outcome.options && outcome.options->core.batch;
   hx_kernel *kernel = NULL;
+  hx_future *step = NULL;
   hxl_attempt attempt = {0};
   hx_error *error = NULL;
   do {
@@ -129,8 +130,9 @@ static void walk_at(lua_State *L, int to, int from, bool repeats, hx_device *pla
     }
     error = hx_walk_issue(&target, &source, kernel,
                           outcome.options ? hxl_resolve(L, outcome.options) : NULL,
-                          future ? hxl_slot(future) : NULL);
+                          outcome.future ? &step : NULL);
   } while (hxl_retry(L, &attempt, error));
+  if (outcome.future) hx_steps_add(hxl_slot(outcome.future), step);
 }
 
 static int push_stretch(lua_State *L, int index, unsigned axis, size_t first, size_t end) {
@@ -167,7 +169,9 @@ static void walk_on_group(lua_State *L, int to, int from, bool repeats, hx_group
             (struct outcome){.options = &parts});
     hxl_drop_views(L, top);
   }
-  hxl_end_batch(L, top, outcome.options, outcome.future ? outcome.future : outcome.source_read);
+  hxl_future step = {0};
+  hxl_end_batch(L, top, outcome.options, outcome.future ? &step : NULL);
+  if (outcome.future) hx_steps_add(hxl_slot(outcome.future), step.object.pointer);
   hxl_release(lua_touserdata(L, top));
 }
 
@@ -177,7 +181,7 @@ static void walk(lua_State *L, int to, int from, bool repeats, hx_device *place,
     walk_on_group(L, to, from, repeats, hx_group_of(place), outcome);
   else
     walk_at(L, to, from, repeats, place, outcome);
-  if (outcome.future && outcome.source_read)
+  if (outcome.source_read)
     outcome.source_read->object.pointer = hx_future_retain(outcome.future->object.pointer);
 }
 
@@ -211,7 +215,7 @@ static void move(lua_State *L, int to, int from, bool goes_home, outcome last) {
                        (travels && source->is_strided);
   if (needs_packing) {
     int packed = push_packed(L, from, from_place);
-    walk(L, packed, from, false, from_place, (outcome){last.options, NULL, last.source_read});
+    walk(L, packed, from, false, from_place, last);
     last.source_read = NULL;
     push_own(L, (hxl_part){packed, 0}, &target->layout, 1);
     from = lua_gettop(L);
@@ -220,7 +224,7 @@ static void move(lua_State *L, int to, int from, bool goes_home, outcome last) {
     bool is_last = !target->is_strided;
     int arrival = is_last ? to : push_packed(L, to, to_place);
     hxl_copy(L, (hxl_part){arrival, 0}, (hxl_part){from, 0}, target->count, last.options,
-             is_last ? last.future : NULL, last.source_read);
+             last.future, last.source_read);
     if (is_last) return;
     last.source_read = NULL;
     from = arrival;

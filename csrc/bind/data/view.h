@@ -67,7 +67,8 @@ static inline int hxl_blamed(const hxl_options *options) {
   return options && options->present ? options->index : 2;
 }
 
-// Issues a copy of `count` elements. The futures and the options may be NULL.
+// Issues a copy of `count` elements, as further steps of the future. The futures and the options
+// may be NULL.
 void hxl_copy(lua_State *L, hxl_part to, hxl_part from, size_t count, hxl_options *options,
               hxl_future *future, hxl_future *source_read);
 // Pushes a future whose user value is a new array, which it fills. `options_index` may be zero.

@@ -71,8 +71,7 @@ local function new_sort(name, data, options, values)
 end
 
 function Sort:step(fn, ...)
-  local future = on_behalf(2, self.name, fn, ...)
-  self.future = self.options.timed and core.add_step(future, self.future) or future
+  self.future = core.add_step(on_behalf(2, self.name, fn, ...), self.future)
 end
 
 function Sort:with_options(range)

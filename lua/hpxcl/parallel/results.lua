@@ -28,7 +28,7 @@ local function decode(plan, bytes, metatables)
   return table.unpack(list)
 end
 
----The future of `finish(...)` with the results of a future, which has that one's duration.
+---The future of `finish(...)` with the results of a future, which is its earlier step.
 ---@param future any
 ---@param finish function
 ---@return any future
