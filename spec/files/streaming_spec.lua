@@ -36,10 +36,10 @@ describe("files", function()
   it("may be left half read or half saved when the script ends", function()
     hpxcl.save(path, hpxcl.array("u8", bytes))
     local copy = folder .. "/copy.npy"
+    -- Each task runs until it waits for a worker, and nothing then gives it another turn.
     local result = check.script(([[
       hpxcl.async(hpxcl.save, %q, hpxcl.read(%q))
-      hpxcl.async(hpxcl.read, %q)
-      hpxcl.step()]]):format(copy, path, path))
+      hpxcl.async(hpxcl.read, %q)]]):format(copy, path, path))
     assert.matches("^[^\n]*abandoned 2 unfinished tasks[^\n]*\n$", result.stderr)
     check.holds_bytes(bytes, hpxcl.read(copy))
   end)
