@@ -83,6 +83,26 @@ describe("a launch", function()
       check.holds_bytes(("\0"):rep(x.nbytes), x)
     end)
 
+    it("runs beside one of the same kernel on another queue, of any width and offset", function()
+      local count = dev:kernel [[
+        __kernel void count(__global int *x, int turns) {
+          volatile int sum = 0;
+          for (int turn = 0; turn < turns; turn++) sum++;
+          x[get_global_id(0)] = sum;
+        }]]
+      local turns = os.getenv "HPXCL_TEST_TURNS" and 100 or 1000000
+      local queues, buffers = { dev:queue(), dev:queue() }, {}
+      for n = 1, 12 do
+        local width, offset = 4 * n, n % 3 // 2 * 4
+        buffers[n] = dev:buffer("i32", offset + width)
+        count({ width, block = 4, offset = offset, queue = queues[n % 2 + 1] }, buffers[n], turns)
+      end
+      for n, buffer in ipairs(buffers) do
+        local function expected(i) return i > #buffer - 4 * n and turns or 0 end
+        check.holds(check.sequence(#buffer, expected), buffer)
+      end
+    end)
+
     it("takes more views of one buffer than a back end keeps", function()
       local rows, width = 300, 256
       local x <close> = dev:buffer("i32", rows * width)

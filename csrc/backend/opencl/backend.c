@@ -2,6 +2,7 @@
 
 #include "backend/opencl/libraries/libraries.h"
 #include "backend/opencl/program.h"
+#include "backend/opencl/turns.h"
 
 static hx_code code_of(cl_int status) {
   switch (status) {
@@ -54,6 +55,7 @@ static hx_error *open_device(hx_device *base) {
 
 static void destroy_device(hx_device *base) {
   hx_cl_device *device = hx_cl_device_of(base);
+  hx_cl_forget_turns(device);
   if (device->context) hx_lanes_close(&device->native);
   release_context(device);
   free(device);

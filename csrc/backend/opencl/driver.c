@@ -101,8 +101,7 @@ static hx_error *await(hx_lane *lane, hx_mark *mark) {
   return hx_cl_error(device_of(lane), status, "wait for another queue");
 }
 
-// Positive while the command has not ended; negative if it has failed.
-static cl_int state_of(cl_event event) {
+cl_int hx_cl_event_state(cl_event event) {
   cl_int state;
   cl_int status =
       clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
@@ -111,7 +110,7 @@ static cl_int state_of(cl_event event) {
 
 static hx_error *reached(hx_lane *lane, hx_mark *mark, bool *is_reached) {
   cl_event event = mark->event;
-  cl_int state = state_of(event);
+  cl_int state = hx_cl_event_state(event);
   // Only a wait makes the command's writes visible to this thread.
   if (state == CL_COMPLETE) state = clWaitForEvents(1, &event);
   *is_reached = state == CL_COMPLETE;
@@ -124,7 +123,7 @@ static hx_error *reached(hx_lane *lane, hx_mark *mark, bool *is_reached) {
 static void sleep_until(hx_native_device *device, hx_mark *mark) {
   cl_event event = mark->event;
   uint64_t began = hx_now();
-  while (!device->is_cpu && state_of(event) > CL_COMPLETE) {
+  while (!device->is_cpu && hx_cl_event_state(event) > CL_COMPLETE) {
     size_t nap = hx_min(SHORTEST_NAP_NS + (hx_now() - began) / 32, LONGEST_NAP_NS);
     nanosleep(&(struct timespec){.tv_nsec = (long)nap}, NULL);
   }

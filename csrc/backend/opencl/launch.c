@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "backend/opencl/program.h"
+#include "backend/opencl/turns.h"
 #include "core/routine/routine.h"
 
 // Blocks for the ranges that a driver would divide badly.
@@ -91,7 +92,7 @@ static hx_error *limit_blocks(const hx_cl_device *device, cl_kernel kernel, hx_g
                       device->native.base.id);
 }
 
-static hx_error *run(hx_cl_work *work, cl_kernel kernel, const hx_grid *range) {
+static hx_error *run(hx_cl_work *work, cl_kernel kernel, const hx_op *op, const hx_grid *range) {
   hx_grid limited = *range, *grid = &limited;
   hx_error *error = limit_blocks(work->device, kernel, grid);
   if (error) return error;
@@ -101,16 +102,21 @@ static hx_error *run(hx_cl_work *work, cl_kernel kernel, const hx_grid *range) {
                           work->device->native.base.id);
   const size_t *offset =
       grid->offset[0] || grid->offset[1] || grid->offset[2] ? grid->offset : NULL;
+  const hx_cl_kernel *native = op->launch.kernel->native;
+  bool takes_turns = work->device->takes_turns;
+  if (takes_turns && (error = hx_cl_await_turn(work, native->identity, grid))) return error;
   cl_int status =
       clEnqueueNDRangeKernel(work->queue, kernel, grid->dimensions, offset, grid->items,
                              grid->block[0] ? grid->block : NULL, 0, NULL, hx_cl_next_event(work));
+  if (takes_turns && status == CL_SUCCESS) hx_cl_note_turn(work);
   return hx_cl_error(work->device, status, "run the kernel with that range and block");
 }
 
-static hx_error *run_in_rows(hx_cl_work *work, cl_kernel kernel, hx_grid grid, size_t width) {
+static hx_error *run_in_rows(hx_cl_work *work, cl_kernel kernel, const hx_op *op, hx_grid grid,
+                             size_t width) {
   grid.block[0] = width;
   grid.block[1] = grid.block[2] = 1;
-  return run(work, kernel, &grid);
+  return run(work, kernel, op, &grid);
 }
 
 // A driver picks a block that divides the range: for a prime that is one work-item, and a CPU
@@ -122,7 +128,8 @@ static hx_error *run_awkward_range(hx_cl_work *work, cl_kernel kernel, const hx_
   size_t items = grid.items[0], wide = is_cpu ? WIDE_CPU_BLOCK : WIDE_GPU_BLOCK;
   size_t width = items / wide >= USUAL_MULTIPLE ? wide : USUAL_MULTIPLE;
   bool is_small = items * grid.items[1] * grid.items[2] < SMALL_RANGE;
-  if (!is_small && (items <= width || width > native->safe_block)) return run(work, kernel, &grid);
+  if (!is_small && (items <= width || width > native->safe_block))
+    return run(work, kernel, op, &grid);
   if (!is_small) {
     hx_grid bulk = grid;
     grid.items[0] = items % width;
@@ -131,10 +138,10 @@ static hx_error *run_awkward_range(hx_cl_work *work, cl_kernel kernel, const hx_
       grid.offset[0] += bulk.items[0];
     else
       bulk.offset[0] += grid.items[0];
-    hx_error *error = run_in_rows(work, kernel, bulk, width);
+    hx_error *error = run_in_rows(work, kernel, op, bulk, width);
     if (error) return error;
   }
-  return is_cpu ? run_in_rows(work, kernel, grid, 1) : run(work, kernel, &grid);
+  return is_cpu ? run_in_rows(work, kernel, op, grid, 1) : run(work, kernel, op, &grid);
 }
 
 // PoCL ends the process when a block needs more local memory than there is.
@@ -163,7 +170,7 @@ static hx_error *check_parameters(const hx_cl_device *device, const hx_kernel *k
 static hx_error *run_range(hx_cl_work *work, cl_kernel kernel, const hx_op *op) {
   const hx_grid *grid = &op->launch.grid;
   if (grid->block[0] || op->launch.kernel->uses_blocks || grid->items[0] % USUAL_MULTIPLE == 0)
-    return run(work, kernel, grid);
+    return run(work, kernel, op, grid);
   return run_awkward_range(work, kernel, op);
 }
 

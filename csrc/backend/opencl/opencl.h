@@ -14,8 +14,10 @@ typedef struct hx_cl_device {
   // NVIDIA's driver silently cuts fills, global offsets and get_global_size to 32 bits.
   bool has_32_bit_paths;
   bool calls_any_kernel; // also one that declares __local variables
-  size_t max_constant,
-      max_parameters; // bytes in a __constant buffer; in all of a kernel's arguments
+  bool takes_turns;      // see turns.h
+  struct hx_cl_turn *turns;
+  size_t max_constant;   // bytes in a __constant buffer
+  size_t max_parameters; // bytes in all of a kernel's arguments
 } hx_cl_device;
 
 static inline hx_cl_device *hx_cl_device_of(hx_device *device) {
@@ -44,6 +46,8 @@ hx_error *hx_cl_discover(hx_runtime *runtime, hx_device ***devices, size_t *coun
 
 // driver.c
 extern const hx_driver hx_cl_driver;
+// Positive while the command has not ended; negative if it has failed.
+cl_int hx_cl_event_state(cl_event event);
 
 // memory.c
 hx_error *hx_cl_allocate(hx_block *block);

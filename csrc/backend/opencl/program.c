@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "backend/opencl/pocl.h"
+#include "backend/opencl/turns.h"
 
 #define WIDE_GLOBAL_SIZE "#define get_global_size(d) (get_num_groups(d) * get_local_size(d))\n"
 
@@ -186,6 +187,8 @@ static hx_error *load_kernel(hx_build *build, size_t index) {
   // NVIDIA gives 256 for every kernel, yet runs larger blocks if their registers fit.
   kernel->max_block = 0;
   native->kernels[index].plain = plain;
+  if (device->takes_turns)
+    native->kernels[index].identity = hx_cl_kernel_identity(native->text, kernel->symbol);
   native->kernels[index].local_memory = local_memory_of(device, plain);
   clGetKernelWorkGroupInfo(plain, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof(size_t),
                            &native->kernels[index].safe_block, NULL);

@@ -7,6 +7,7 @@
 typedef struct hx_cl_kernel {
   cl_kernel plain;
   cl_kernel shifted;   // once needed
+  uint64_t identity;   // for turns.h
   size_t local_memory; // bytes that the kernel declares itself
   size_t safe_block;   // work-items in a block that the driver vouches for
   size_t parameter_bytes, pointer_count;
