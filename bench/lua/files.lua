@@ -7,17 +7,12 @@ local work = {}
 
 local function path_for(format) return ("%s.%s"):format(os.getenv "BENCH_NOISE", format) end
 
-local function status_kib(key)
-  local file <close> = assert(io.open "/proc/self/status")
-  return tonumber(file:read("a"):match(key .. ":%s*(%d+)"))
-end
-
 -- The bytes by which `action` raises the process's peak.
 local function peak_of(action)
   assert(assert(io.open("/proc/self/clear_refs", "w")):write("5"):close())
-  local before = status_kib "VmRSS"
+  local before = setup.status_kib "VmRSS"
   action()
-  return 1024 * (status_kib "VmHWM" - before)
+  return 1024 * (setup.status_kib "VmHWM" - before)
 end
 
 local function save(format, data)

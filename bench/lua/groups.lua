@@ -14,22 +14,13 @@ local function group_of_nodes(count)
   return members[2] and hpxcl.group(members) or members[1]
 end
 
-local function repeating(dev, issue)
-  return function(count)
-    for _ = 1, count do
-      issue()
-    end
-    dev:wait()
-  end
-end
-
 function work.spread_pathtracer(width, nodes)
   local dev = group_of_nodes(nodes)
   local draw, range = example.launch("pathtracer.lua", 1, "unused.png", width, 8)
   local image = dev:zeros("u8", { width // 2, width, 3 })
   example.rebind(draw, "image", image)
   local function issue() hpxcl.parallel_for(range, draw) end
-  return repeating(dev, issue),
+  return setup.pipelined(issue, dev),
     function()
       math.randomseed(1)
       issue()
@@ -48,7 +39,7 @@ function work.spread_nbody(count, nodes)
     hpxcl.parallel_for(count, kick)
     hpxcl.parallel_for(count, half_drift)
   end
-  return repeating(dev, step),
+  return setup.pipelined(step, dev),
     function()
       bodies:write(start)
       step()
@@ -127,7 +118,7 @@ for name, problem in pairs(problems) do
       local dev = group_of_nodes()
       local solve, result = problem(dev, side, count)
       if how == "replayed" then solve = hpxcl.record(solve) end
-      return repeating(dev, solve), function() return moments(result, side) end
+      return setup.pipelined(solve, dev), function() return moments(result, side) end
     end
   end
 end
@@ -143,10 +134,10 @@ function work.halo_traffic(width)
   local rows = 8 * #dev.members
   local old, new = dev:zeros("f32", { rows, width }), dev:zeros("f32", { rows, width })
   local function smooth(y, x) new[y][x] = old[y - 1][x] + old[y + 1][x] end
-  local run = repeating(dev, function()
+  local run = setup.pipelined(function()
     hpxcl.parallel_for({ rows - 2, width, offset = { 1, 0 } }, smooth)
     old, new = new, old
-  end)
+  end, dev)
   return function()
     run(steps)
     local before = loopback_bytes()
@@ -174,7 +165,7 @@ function work.issuing(rounds, steps)
       end)
     or step
   return function()
-    repeating(dev, issue)(rounds)
+    setup.pipelined(issue, dev)(rounds)
     local began = os.clock()
     for _ = 1, rounds do
       issue()
@@ -191,7 +182,7 @@ function work.saxpy_on_group(n)
   local function issue()
     hpxcl.parallel_for(n, function(i) y[i] = a * x[i] + y[i] end)
   end
-  return repeating(group, issue), setup.probing(y)
+  return setup.pipelined(issue, group), setup.probing(y)
 end
 
 -- The range goes round more sizes than hpxcl remembers, so each launch is planned anew.
@@ -203,11 +194,11 @@ function work.planning(count)
   local group = hpxcl.group(members)
   local old, new = group:zeros("f32", n), group:zeros("f32", n)
   local function smooth(i) new[i] = old[i - 1] + old[i + 1] end
-  return repeating(group, function()
+  local function issue()
     shift = (shift + 1) % 100
     hpxcl.parallel_for({ n - 2 - shift, offset = 1 }, smooth)
-  end),
-    function() return { #group.members } end
+  end
+  return setup.pipelined(issue, group), function() return { #group.members } end
 end
 
 return work

@@ -7,10 +7,7 @@ local device = setup.device
 
 local work = {}
 
-local function resident_kib()
-  local file <close> = assert(io.open "/proc/self/status")
-  return tonumber(file:read("a"):match "VmRSS:%s*(%d+)")
-end
+local function resident_kib() return setup.status_kib "VmRSS" end
 
 local function answering(compute)
   local result

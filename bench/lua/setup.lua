@@ -71,13 +71,20 @@ function setup.poisson(side)
 end
 
 -- The `run` of work that only issues operations, where one more Lua call does not show.
-function setup.pipelined(issue)
+function setup.pipelined(issue, dev)
+  dev = dev or device
   return function(count)
     for _ = 1, count do
       issue()
     end
-    device:wait()
+    dev:wait()
   end
+end
+
+-- A line of the process's status, such as VmRSS.
+function setup.status_kib(key)
+  local status <close> = assert(io.open "/proc/self/status")
+  return tonumber(status:read("a"):match(key .. ":%s*(%d+)"))
 end
 
 -- Work in which each call makes its result, as in Python. The last one is kept.

@@ -147,8 +147,7 @@ static bool mark_last(hx_lane *lane) {
   return true;
 }
 
-// The first mark that is reached only when `op`, which is in a lane, has ended. Places it if need
-// be.
+// Finds or places the first mark that is reached only when `op`, which is in a lane, has ended.
 static hx_error *mark_after(hx_op *op, hx_mark **mark) {
   hx_lane *lane = op->native.lane;
   assert(lane && !op->done);

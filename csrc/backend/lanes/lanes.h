@@ -94,8 +94,7 @@ typedef struct hx_driver {
   hx_error *(*move)(hx_lane *lane, const hx_piece *piece);
 } hx_driver;
 
-// Those from HX_DEFAULT_LANES on are opened when clients of a node want the main one at the same
-// time.
+// Those from HX_DEFAULT_LANES on are opened when several clients of a node want the main one.
 enum { HX_LANE_UPLOADS, HX_LANE_DOWNLOADS, HX_LANE_MAIN, HX_DEFAULT_LANES, HX_MOST_LANES = 34 };
 
 // The first member of a local back end's device. Starts zeroed.

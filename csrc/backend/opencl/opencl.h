@@ -63,8 +63,7 @@ hx_error *hx_cl_fill(hx_cl_work *work, const hx_op *op);
 // Waits for the copy if `event` is NULL.
 hx_error *hx_cl_transfer(hx_cl_device *device, cl_command_queue queue, const hx_piece *piece,
                          cl_event *event);
-// Does a small copy or fill on this thread if nothing stands in the way, and returns whether it
-// did.
+// Does a small copy or fill on this thread, if nothing stands in the way. Returns whether it did.
 bool hx_cl_run_in_place(const hx_op *op);
 
 // launch.c
