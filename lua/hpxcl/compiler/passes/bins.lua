@@ -38,7 +38,14 @@ local function find_used(graph)
   return used
 end
 
----The pointers through which a graph does nothing but such sums, or the like.
+-- Bins stand for the data's own elements, so an array field of its first struct gets none.
+local function is_on_element(access, pointer)
+  local capture = pointer.detail.capture
+  return access[1] == pointer and capture and capture.value.element == access.detail.name
+end
+
+---The pointers through which a graph does nothing but such sums, or the like, and other graphs
+---nothing at all.
 ---@param graph hpxcl.ir.Graph
 ---@param parameters hpxcl.ir.Node[]
 ---@param accesses table<hpxcl.ir.Node, hpxcl.ir.Node[]>
@@ -49,7 +56,10 @@ function bins.find(graph, parameters, accesses, action)
   for _, pointer in ipairs(parameters) do
     local are_all_sums = pointer.kind == "global" and accesses[pointer] ~= nil
     for _, access in ipairs(accesses[pointer] or {}) do
-      are_all_sums = are_all_sums and access.op == op and access[1] == pointer
+      are_all_sums = are_all_sums
+        and access.op == op
+        and graph:has(access.block)
+        and is_on_element(access, pointer)
     end
     if are_all_sums then table.insert(targets, { pointer = pointer, adds = accesses[pointer] }) end
   end

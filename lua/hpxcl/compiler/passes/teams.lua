@@ -12,9 +12,8 @@ local teams = {}
 local function is_access(node)
   return operations[node.op].takes[1] == "pointer" and node.op ~= "advance"
 end
-local function is_effect(node)
-  return node.op == "print" or is_access(node) and operations[node.op].writes
-end
+local function is_write(node) return is_access(node) and operations[node.op].writes end
+local function is_effect(node) return node.op == "print" or node.op == "bin_add" or is_write(node) end
 
 ---For each node inside an inner loop, that loop's region.
 ---@param graph hpxcl.ir.Graph
@@ -43,7 +42,7 @@ function teams.conduct(graph, regions)
     if node.op == "team_enter" then conduct[node.detail] = {} end
     local own = conduct[regions[node]]
     if own then
-      own.writes = own.writes or is_access(node) and operations[node.op].writes
+      own.writes = own.writes or is_write(node)
       own.can_fail = own.can_fail or node.op == "check"
     end
   end
@@ -61,8 +60,7 @@ local function find_barriers(graph, regions)
       since = since | (at_end[edge.from] or 0)
     end
     for _, node in ipairs(block.nodes) do
-      local writes = node.op == "team_enter" and conduct[node.detail].writes
-        or is_access(node) and is_effect(node)
+      local writes = node.op == "team_enter" and conduct[node.detail].writes or is_write(node)
       if not regions[node] and (node.op == "team_enter" or is_access(node)) then
         needs_barrier[node] = since & (writes and READ | WRITTEN or WRITTEN) ~= 0
         since = (needs_barrier[node] and 0 or since) | (writes and READ | WRITTEN or READ)
