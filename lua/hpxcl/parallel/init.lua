@@ -70,7 +70,7 @@ local function reduce_nothing(space, given, fn)
   local probe = cache.mode_of(space, reductions[given] and given)
   space.into = probe.reduction and into
   options.device = options.device or select(2, inspect(1, "reduce", space, fn, probe))
-  options[1], options.check = 1, space.check
+  options[1], options.check, options.precision = 1, space.check, space.precision
   if not (reductions[given] or type(given) == "table") then
     return results.after(parallel.parallel_for(options, nothing), function() return nil end)
   end

@@ -41,6 +41,10 @@ local function bytes_per_thread(request)
   return 8 * (#(request.plan.identity or {}) + (request.inner and 1 or 0))
 end
 
+local function declared_bytes(request, threads)
+  return threads * bytes_per_thread(request) + SPARE_BYTES
+end
+
 local function largest_group(layout, request)
   local room = math.min(layout.shared_memory - request.shared_bytes, MAX_DECLARED_BYTES)
     - SPARE_BYTES
@@ -81,9 +85,9 @@ local function arrange_teams(layout, request, shape)
   elseif size > 1 and not request.can_share_block() then
     size, per_block = math.max(size, math.min(WARP, max_block)), 1
   end
-  while
-    per_block > 1 and per_block * request.shared_bytes > layout.shared_memory - RESERVED_BYTES
-  do
+  while per_block > 1 do
+    local reserved = math.max(declared_bytes(request, size * per_block), RESERVED_BYTES)
+    if per_block * request.shared_bytes + reserved <= layout.shared_memory then break end
     per_block = per_block // 2
   end
   if size * per_block < WARP then size = math.min(WARP, max_block) // per_block end
@@ -173,12 +177,13 @@ function gpu.arrange(layout, request)
     { style = "threads", order = request.order, across = 1, down = 1, spacing = 1, team = 1 }
   local has_arrays, bins = request.shared_bytes > 0, request.bins
   if request.block and not has_arrays then return shape, thread_range(layout, request, shape) end
-  if request.inner and request.count > 0 then arrange_teams(layout, request, shape) end
+  if request.inner then arrange_teams(layout, request, shape) end
   local work = request.count * math.min(request.inner or 1, GROUP)
   local group = shape.group or math.min(GROUP, largest_group(layout, request))
+  local room = math.min(layout.shared_memory, MAX_DECLARED_BYTES)
   shape.gathers = bins > 0
     and bins <= MAX_BINS
-    and request.bin_bytes + group * bytes_per_thread(request) + SPARE_BYTES <= layout.shared_memory
+    and request.bin_bytes + declared_bytes(request, group) <= room
     and not has_arrays
     and work >= 8 * math.max(bins * ITEMS_PER_BIN, MIN_ITEMS_FOR_BINS)
   if shape.team == 1 and not (has_arrays or shape.gathers or request.plan.mode.reduction) then
