@@ -100,4 +100,16 @@ devices.each(function(dev)
   if dev.backend == "cuda" or dev.type == "cpu" then
     oracle.in_each_layout(dev, specify_stopping)
   end
+
+  if dev.type == "cpu" then
+    it("stops a long scan", function()
+      local out, start = dev:buffer("f32", 1 << 21), dev:buffer("f32", { 1 })
+      local function scan()
+        return hpxcl.scan(out, "sum", function() return spin(start[1]) end)
+      end
+      check.finishes(scan())
+      start:fill(0)
+      stop(scan())
+    end)
+  end
 end)

@@ -295,7 +295,8 @@ end
 
 local function branch_for(tree, shape)
   tree = tree[shape.order][shape.style][shape.group or 0][shape.across][shape.down][shape.spacing]
-  return tree[shape.team][shape.band or 0][shape.run or 0][shape.is_by_columns or false]
+  tree = tree[shape.team][shape.band or 0][shape.run or 0][shape.is_by_columns or false]
+  return tree[shape.is_on_core or false]
 end
 
 function Setups:can_share_block()

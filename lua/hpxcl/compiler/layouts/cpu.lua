@@ -21,6 +21,7 @@ function cpu.arrange(_, request)
   local shape = {
     style = "rows",
     order = request.order,
+    is_on_core = true,
     group = 1,
     across = 1,
     down = 1,

@@ -21,6 +21,7 @@
 ---A loop for each core, a thread for each tile, or threads that stride through the range.
 ---@field style "rows"|"threads"|"strided"|"scan"
 ---@field order integer[]
+---@field is_on_core boolean? a core of a CPU runs each group, which has one thread
 ---@field group integer? the kernel's work-group size, if it has one
 ---@field across integer lanes along the fastest dimension
 ---@field down integer lanes along the next

@@ -22,6 +22,7 @@ return function(layout, request)
   local shape = {
     style = "scan",
     order = request.order,
+    is_on_core = layout.scan_group == 1,
     group = group,
     across = 1,
     down = 1,

@@ -11,7 +11,7 @@ local teams = require "hpxcl.compiler.passes.teams"
 ---@field names table<hpxcl.ir.Node, string> of the parameters and inputs
 ---@field widths hpxcl.passes.Widths
 ---@field room hpxcl.passes.Room
----@field is_alone boolean? the work-item is its group's only one
+---@field is_on_core boolean? of a CPU, as its group's only thread
 ---@field has_teams boolean?
 ---@field has_lanes boolean?
 ---@field deliver fun(results: string[]): string[] the statements that hand over the results
@@ -172,7 +172,7 @@ function Writer:block(block, following)
   table.insert(self.lines, block)
   if block.loop then
     local hint = self.has_lanes and AS_IT_IS or is_plain_sum(block) and IN_ANY_ORDER
-    if not self.is_alone then hint = not self.has_lanes and is_short_count(block) and UNROLLED end
+    if not self.is_on_core then hint = not self.has_lanes and is_short_count(block) and UNROLLED end
     if hint then self:add(hint) end
     self:add "for (;;) {"
     self.indent = self.indent .. "  "

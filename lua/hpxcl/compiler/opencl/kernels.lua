@@ -95,8 +95,8 @@ function Kernel:call(name, ...)
 end
 
 function Kernel:write_function(name, graph, setting)
-  setting.unit, setting.room, setting.is_alone =
-    self.unit, self.variant.choices.room, self.shape.style == "rows"
+  setting.unit, setting.room, setting.is_on_core =
+    self.unit, self.variant.choices.room, self.shape.is_on_core
   setting.widths, setting.deliver =
     setting.widths or {}, setting.deliver or function() return {} end
   setting.names = setmetatable({}, { __index = self.names })

@@ -213,7 +213,7 @@ end
 
 function statements.bin_add(writer, node)
   local bins = node.detail
-  local template = writer.is_alone and "$bins[$1] += $2;"
+  local template = writer.is_on_core and "$bins[$1] += $2;"
     or "lua_atomic_add_shared_$element($bins + $1, $2);"
   return writer:filled(template, node, { bins = bins.name, element = bins.element.name })
 end
@@ -246,7 +246,7 @@ function statements.check(writer, node)
 end
 
 function statements.poll(writer, node)
-  if writer.is_alone then return "*(volatile __global uint *)report == 0" end
+  if writer.is_on_core then return "*(volatile __global uint *)report == 0" end
   writer.counts_work = true
   return ("lua_poll(report, &spent, %d)"):format(node.detail.cost)
 end
