@@ -220,10 +220,30 @@ local function specify_atomics(dev)
   end)
 end
 
+local function specify_gathered_sums(dev)
+  it("adds to an array field of the first struct", function()
+    local tallies = dev:buffer(hpxcl.struct { { "counts", "i32", 8 } }, 1)
+    hpxcl.parallel_for(80000, function(i) hpxcl.atomic_add(tallies[1].counts, i % 8 + 1, 1) end)
+    assert.same(check.sequence(8, function() return 10000 end), tallies[1].counts)
+  end)
+
+  it("adds once for each team", function()
+    local counts = dev:buffer("i32", 2)
+    local function add(y)
+      hpxcl.parallel_for(64, function() hpxcl.atomic_add(counts, 1, 1) end)
+      hpxcl.atomic_add(counts, 2, y)
+    end
+    check.mentions(hpxcl.explain(8193, add), "gathered")
+    hpxcl.parallel_for(8193, add)
+    check.holds({ 8193 * 64, 8193 * 4097 }, counts)
+  end)
+end
+
 describe("Lua kernels", function()
   devices.each(function(dev)
     oracle.in_each_layout(dev, specify_ranges)
     oracle.in_each_layout(dev, specify_reductions)
+    oracle.in_each_layout(dev, specify_gathered_sums)
     specify_atomics(dev)
 
     it("reduce an empty range to the operation's identity", function()
@@ -234,6 +254,21 @@ describe("Lua kernels", function()
       end
       hpxcl.reduce({ 0, into = into }, "sum", element)
       assert.equal(0, into.value)
+    end)
+
+    it("reduce at once into the variables that one list has held", function()
+      local count, sums, into = 1000000, {}, {}
+      local start, resolve = hpxcl.promise()
+      for k = 1, 20 do
+        into[1], into[2] = dev:variable "i64", dev:variable "i64"
+        sums[k] = into[1]
+        local range = { count, into = into, after = start, queue = dev:queue() }
+        hpxcl.reduce(range, { "sum", "max" }, function(i) return k, i end)
+      end
+      resolve()
+      for k, sum in ipairs(sums) do
+        assert.equal(k * count, sum.value)
+      end
     end)
 
     it("take a launch's options", function()
@@ -251,5 +286,14 @@ describe("Lua kernels", function()
       local range = { 8, device = dev, after = rejected }
       check.fails(hpxcl.reduce(range, "max", function(i) return y[i] end), "not today")
     end)
+  end)
+
+  it("take over fifty buffers on a group", function()
+    local group = hpxcl.group { hpxcl.device(), hpxcl.device() }
+    local buffers = check.sequence(54, function() return group:zeros("i32", 100000) end)
+    local terms = check.sequence(53, function(n) return ("b[%d][b[1][i] + i]"):format(n) end)
+    local source = "local b = ... return function(i) b[54][i] = 1 + %s end"
+    hpxcl.parallel_for(100000, load(source:format(table.concat(terms, " + ")))(buffers))
+    assert.equal(100000, buffers[54]:sum())
   end)
 end)

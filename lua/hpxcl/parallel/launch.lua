@@ -83,10 +83,11 @@ end
 
 -- Reductions into one variable run one after another, and each leaves the counter at zero.
 local function partials_for(into, device, words)
-  local kept = kept_partials[into]
+  local variable = type(into) == "table" and into[1] or into -- a script may refill its list
+  local kept = kept_partials[variable]
   if not (kept and kept.device == device and kept.words >= words) then
     kept = { device = device, words = words, buffer = device:buffer("u64", words) }
-    kept_partials[into] = kept
+    kept_partials[variable] = kept
   end
   return kept.buffer
 end
@@ -136,28 +137,30 @@ local function report_for(variant)
   return (uses.can_fail or uses.prints) and reports.none or nil
 end
 
+local MAX_NAMED = 64 -- parameters; with their arguments, more would not fit in Lua's registers
+
 -- The function that picks a variant's arguments from the values of all its plan's parameters.
 local function new_runner(variant)
   local script, plan, taken, arguments =
     Script.new(), variant.plan, { "setup", "space", "device" }, {}
-  local replays, words
+  local are_named, replays, words = #plan.parameters <= MAX_NAMED, nil, nil
+  if not are_named then
+    table.insert(taken, "...")
+    script:add "local p = { ... }"
+  end
   for n, parameter in ipairs(plan.parameters) do
-    taken[n + 3] = "p" .. n
+    local value = (are_named and "p%d" or "p[%d]"):format(n)
+    if are_named then table.insert(taken, value) end
     if parameter.kind == "shared" and variant.uses.parameters[parameter] then
-      table.insert(
-        arguments,
-        ("setup.scratch[%s], setup.shared_sizes[%s]"):format(
-          script:constant(parameter),
-          script:constant(parameter)
-        )
-      )
+      local key = script:constant(parameter)
+      table.insert(arguments, ("setup.scratch[%s], setup.shared_sizes[%s]"):format(key, key))
     elseif variant.uses.parameters[parameter] then
-      table.insert(arguments, "p" .. n)
+      table.insert(arguments, value)
       if parameter.kind == "global" and plan.has_windows then
         table.insert(arguments, ("setup.skips[%s]"):format(script:constant(parameter)))
       end
-      replays = parameter.detail.role == "replays" and "p" .. n or replays
-      words = parameter.detail.role == "words" and "p" .. n or words
+      replays = parameter.detail.role == "replays" and value or replays
+      words = parameter.detail.role == "words" and value or words
     end
   end
   for n = 1, 2 * plan.mode.dimensions do
