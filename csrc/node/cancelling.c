@@ -2,10 +2,8 @@
 #include "node/session.h"
 
 void hx_work_cancel(hx_work *work, hx_error *reason) {
-  if (work->type < HX_M_WRITE)
-    hx_future_cancel(work->future, reason);
-  else
-    hx_transfer_stop(work, reason);
+  hx_future_cancel(work->future, reason);
+  if (work->type >= HX_M_WRITE) hx_transfer_stop(work, reason);
 }
 
 // All work with an id above `spared`.

@@ -1,3 +1,5 @@
+local check = require "spec.support.check"
+local endless = require "spec.support.endless"
 local hpxcl = require "hpxcl"
 local process = require "spec.support.process"
 local support = require "spec.network.support"
@@ -88,6 +90,20 @@ describe("a send between nodes", function()
       assert.is_false(late:ready())
       open()
       assert.same({ 1, 2 }, { held[1], free[1] })
+    end)
+
+    it("is cancelled at once, as other bulk copies are, behind a kernel that runs on", function()
+      local x, other = a:buffer("i32", MiB), b:buffer("i32", MiB)
+      local spinning = endless.polling(x)
+      for _, future in ipairs { x:send(other), x:read(), x:write(hpxcl.array("i32", MiB)) } do
+        assert.is_true(future:cancel())
+        check.is_cancelled(future)
+      end
+      assert.is_true(spinning:cancel())
+      check.code("cancelled", function() return other[1] end)
+      x:fill(3)
+      x:send(other)
+      assert.equal(3, other[#other])
     end)
 
     it("passes on the failure of its source", function()
