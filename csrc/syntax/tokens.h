@@ -9,7 +9,7 @@
 typedef struct hx_word {
   struct hx_word *next;
   struct hx_macro *macro;
-  unsigned traits;  // for the translation
+  unsigned traits;  // for whichever pass reads the unit
   size_t parameter; // while a macro is being defined: its number there, from 1
   char text[];
 } hx_word;

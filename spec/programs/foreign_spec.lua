@@ -20,6 +20,7 @@ local OPENCL_CLAIMS = {
       SWAP(a[0], a[1]);
       CLAIM(first(a) == 2 && a[1] == 1 && twice(c) == s && __alignof__(int) == 4);
       int4 v = (int4)(1, 2, 3, 4);
+      CLAIM(__alignof(int4) == 16);
       typedef __typeof__(v) four;
       __typeof__(v.xy) low = v.xy;
       low += 1;
@@ -65,7 +66,7 @@ local CUDA_CLAIMS = {
       d++;
       __asm__ __volatile__("" ::: "memory");
       __asm __volatile("");
-      CLAIM(twice(&c) == -6 && d == -2);
+      CLAIM(twice(&c) == -6 && d == -2 && __alignof(float4) == 16 && __alignof__(*wrong) == 4);
     }]],
   ["C's headers under their C++ names"] = [[
     #include <cassert>
@@ -180,10 +181,11 @@ describe("NVRTC", function()
       check.mentions(
         nvrtc.compile(GRID, { flags = flags }),
         "syncs(int[4] * x) syncs its grid\n",
-        "calls(int[4] * x) syncs its grid\n"
+        "calls(int[4] * x) syncs its grid\n",
+        "counts(int[4] * x)\n",
+        flags == "" and "asks(int[4] * x)\n" or nil
       )
     end
-    check.mentions(nvrtc.compile(GRID), "counts(int[4] * x)\n", "asks(int[4] * x)\n")
   end)
 
   it(

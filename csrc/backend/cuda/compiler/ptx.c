@@ -88,9 +88,10 @@ void hx_find_globals(hx_unit *unit, hx_token *code, const char *ptx, hx_writer *
 }
 
 // grid.sync() gets its workspace from a register that only a cooperative launch sets, and traps
-// without one. After `if (grid.is_valid())` the trap is gone, and the kernel can run.
+// without one. After `if (grid.is_valid())` the trap is gone, and the kernel can run. With -G any
+// use of the grid reads that register, so the rest of the meeting has to be there too.
 #define WORKSPACE "envreg2"
-enum { READS_WORKSPACE = 1, TRAPS = 2 };
+enum { READS_WORKSPACE = 1, TRAPS = 2, HAS_BARRIER = 4, HAS_ATOMIC = 8, SYNCS_GRID = 15 };
 
 // Gives each function, or table of them, the traits of the words in its brackets. Returns whether
 // that changed anything.
@@ -119,10 +120,12 @@ hx_error *hx_find_grid_syncs(const char *ptx, hx_image *image) {
   if (!unit.error) {
     word_for(&unit, WORKSPACE)->traits = READS_WORKSPACE;
     word_for(&unit, "trap")->traits = TRAPS;
+    word_for(&unit, "bar")->traits = word_for(&unit, "barrier")->traits = HAS_BARRIER;
+    word_for(&unit, "atom")->traits = HAS_ATOMIC;
     while (pass_traits_on(&unit.code)) continue;
   }
   for (hx_kernel *kernel = image->kernels; kernel < image->kernels + image->kernel_count; kernel++)
-    kernel->syncs_grid = word_for(&unit, kernel->symbol)->traits == (READS_WORKSPACE | TRAPS);
+    kernel->syncs_grid = word_for(&unit, kernel->symbol)->traits == SYNCS_GRID;
   hx_unit_clear(&unit);
   return unit.error;
 }

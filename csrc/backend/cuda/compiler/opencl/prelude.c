@@ -1,5 +1,4 @@
 // The prelude without the functions that a program does not use, which NVRTC would have to parse.
-// all.
 #include <stdlib.h>
 
 #include "backend/cuda/compiler/nvrtc.h"

@@ -7,6 +7,7 @@
 #define __signed__ signed
 #define __extension__
 #define __attribute __attribute__
+#define __alignof __alignof__
 #define __typeof __typeof__
 #define __asm asm
 #define __asm__ asm
