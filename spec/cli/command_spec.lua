@@ -185,7 +185,7 @@ describe("the hpxcl command", function()
       check_fails(1, "[timeout]", { "status", server.endpoint, "--timeout", "0.2" })
       local job =
         support.own(process.start { process.hpxcl, "status", server.endpoint, "--timeout=60" })
-      process.sleep(1)
+      assert.is_true(process.wait_until(function() return support.io_threads(job.pid) > 0 end))
       job:signal "INT"
       local result = job:wait(10)
       assert.same({ 130, "" }, { result.status, result.stderr })

@@ -52,8 +52,8 @@ describe("a node", function()
           local before = support.used(connection)
           local lost, kept = doomed:buffer("u8", 256 * MiB), other:buffer("u8", 256 * MiB)
           hpxcl.all({ lost:fill(1), kept:fill(2) }):await()
-          local sent = side == "source" and lost:send(kept) or kept:send(lost)
-          hpxcl.timer(0.02):await()
+          local sent = side == "source" and support.keep_sending(lost, kept)
+            or support.keep_sending(kept, lost)
           strike(server)
           support.all_fail("disconnected", { sent })
           if side == "source" then
@@ -148,7 +148,7 @@ describe("a node", function()
 
   for _, signal in ipairs { "TERM", "INT" } do
     it("finishes started work after SIG" .. signal .. ", and exits with status 0", function()
-      local dev, server = support.device()
+      local dev, server = support.device(nil, { args = { "--grace", 300 } })
       local future, result, expected = support.slow_kernel(dev)(0.5)
       local read = result:read()
       support.check_serves(dev) -- so the requests before it have arrived
@@ -179,11 +179,17 @@ describe("a node", function()
       return tonumber(status:match "\nvoluntary_ctxt_switches:%s*(%d+)"),
         status:match "State:%s*(%a)"
     end
+    local function ticks()
+      local stat = process.read_file(("/proc/%d/task/%d/stat"):format(server.pid, server.pid))
+      local user, system = stat:match(".*%)" .. (" %S+"):rep(11) .. " (%d+) (%d+)")
+      return user + system
+    end
     process.sleep(0.2)
-    local before = wakings()
+    local before, spent = wakings(), ticks()
     process.sleep(1)
-    local after, state = wakings()
-    assert.equal("S", state)
+    local after = wakings()
+    assert.is_true(process.wait_until(function() return select(2, wakings()) == "S" end))
+    assert.is_true(ticks() - spent < 10, "it spent a tenth of the second")
     assert.is_true(after - before < 50, ("woke %d times"):format(after - before))
   end)
 end)

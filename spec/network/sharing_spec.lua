@@ -8,6 +8,8 @@ local support = require "spec.network.support"
 local PRELUDE = [[local endless = require "spec.support.endless"; io.stdout:setvbuf "no"
   local dev = hpxcl.connect(arg[1]):device(); ]]
 
+local double = hpxcl.kernel "__kernel void twice(__global int *x) { x[get_global_id(0)] *= 2; }"
+
 --- Starts a client that runs `source` with `dev`, and returns once the node has its requests.
 local function start_client(server, source)
   local script = PRELUDE .. source .. '; dev:memory(); print "ready"; hpxcl.timer(300):await()'
@@ -39,7 +41,10 @@ describe("a shared node", function()
       local x = dev:buffer("i32", 1)
       for _ = 1, 100 do endless.polling(x) end]]
     )
-    process.sleep(0.2)
+    assert.is_true(process.wait_until(function()
+      local busy = busy_clients(connection)[1]
+      return busy.pending == 100 and busy.age >= 0.2
+    end))
     local busy = busy_clients(connection)[1]
     assert.same({ 100, true }, { busy.pending, busy.connected })
     assert.is_true(busy.queued >= 50 and busy.queued < 100 and busy.age >= 0.2 and busy.age < 60)
@@ -54,7 +59,6 @@ describe("a shared node", function()
   it("serves, and notices a client's end, while that one's Lua kernel spins", function()
     local dev, server, connection = support.device()
     if dev:info().compute_units == 1 then return pending "needs a second core" end
-    local double = hpxcl.kernel "__kernel void twice(__global int *x) { x[get_global_id(0)] *= 2; }"
     local y = dev:buffer("i32", { 1, 2 })
     double(2, y):await()
     local client = start_client(
@@ -76,42 +80,53 @@ describe("a shared node", function()
 
   it("lets one kernel pass another client's 2,000", function()
     local dev, server, connection = support.device()
-    local slow = support.slow_kernel(dev)
-    local other, queued = support.slow_kernel(support.connect(server):device()), {}
+    local y, queued = support.connect(server):device():buffer("i32", { 1, 2 }), {}
+    double(2, y):await()
     for i = 1, 2000 do
-      queued[i] = slow(0.02)
+      queued[i] = endless.polling(dev:buffer("i32", 1))
     end
-    queued[1]:await()
-    local before = busy_clients(connection)[1].pending
-    local _, result, expected = other(0.001)
-    assert.equal(expected, result[1])
-    assert.is_true(before - busy_clients(connection)[1].pending < 50)
+    dev:memory()
+    -- A device that runs one kernel at a time gets on only as these are ended.
+    local passing, ended = double(2, y), 0
+    while not pcall(passing.await, passing, 1) do
+      ended = ended + 1
+      assert.is_true(ended < 50)
+      queued[ended]:cancel()
+    end
+    check.holds({ 4, 8 }, y)
+    assert.is_true(busy_clients(connection)[1].queued > 1900)
     dev:cancel()
     check.code("cancelled", function() queued[2000]:await() end)
     await_busy(connection, 0)
   end)
 
-  it("gives a departed client's writes to published data the grace period", function()
-    local dev, server, connection = support.device(nil, { args = { "--grace", "1.5" } })
-    local address = dev:buffer("i32", 1):publish "shared"
-    local client = start_client(
-      server,
-      [[
+  --- Starts a node, and a client whose kernels never finish writing what is published there.
+  local function start_writer(grace)
+    local dev, server, connection = support.device(nil, { args = { "--grace", grace } })
+    dev:buffer("i32", 1):publish "shared"
+    local source = [[
       endless.polling(hpxcl.open(arg[1] .. "#shared"))
       endless.polling(dev:buffer("i32", 1), { 1, after = dev:buffer("i32", 1):fill(1) })]]
-    )
+    return start_client(server, source), server, connection
+  end
+
+  it("lists a departed client while its writes to published data go on", function()
+    local client, server, connection = start_writer(300)
     client:signal "KILL"
-    assert.is_true(process.wait_until(function()
-      local busy = busy_clients(connection)[1]
-      return not busy.connected
-    end))
-    process.sleep(0.3)
-    assert.equal(1, #busy_clients(connection))
-    local failure = check.code(
-      "cancelled",
-      function() return hpxcl.open(address):read():await(20) end
-    )
-    check.mentions(failure, "had gone")
+    server:wait_for "left: "
+    process.sleep(0.1)
+    local busy = busy_clients(connection)
+    assert.same({ 1, false }, { #busy, busy[1].connected })
+    server:kill()
+  end)
+
+  it("cancels those writes after the grace period, and no sooner", function()
+    local client, _, connection = start_writer(0.5)
+    local began = process.now()
+    client:signal "KILL"
+    check.mentions(check.is_cancelled(connection:open("shared"):read()), "had gone")
+    assert.is_true(process.now() - began >= 0.5)
+    await_busy(connection, 0)
   end)
 
   for _, words in ipairs { { "--grace", "0.3" }, { "--grace", "0.3", "--isolate" } } do

@@ -2,6 +2,7 @@
 local assert = require "luassert"
 local busted = require "busted"
 local hpxcl = require "hpxcl"
+local lfs = require "lfs"
 local node = require "spec.support.node"
 local process = require "spec.support.process"
 
@@ -101,6 +102,16 @@ function support.await_use(connection, bytes)
   assert.equal(bytes, support.used(connection))
 end
 
+--- How many I/O threads ZeroMQ runs in a process. There are none before it first connects.
+function support.io_threads(pid)
+  local count, tasks = 0, ("/proc/%d/task/"):format(pid)
+  for task in lfs.dir(tasks) do
+    local name = tonumber(task) and process.read_file(tasks .. task .. "/comm") or ""
+    if name:find "^ZMQbg/IO/" then count = count + 1 end
+  end
+  return count
+end
+
 --- The device must still store and return data.
 function support.check_serves(dev)
   local b <close> = dev:buffer("i32", { 3, 1, 4 })
@@ -124,6 +135,17 @@ function support.step_until(name, bytes)
     assert.is_true(process.now() < deadline, "the transfer does not advance")
     hpxcl.step(0.001)
   end
+end
+
+--- Sends `from` to `to` more often than any test lasts for, so that a fault meets a send under way.
+--- Returns the future of the last, which ends after all the others.
+function support.keep_sending(from, to)
+  local last
+  for _ = 1, 500 do
+    last = from:send(to)
+  end
+  hpxcl.timer(0.02):await()
+  return last
 end
 
 -- Each round waits for the one before, so no device can hurry it.

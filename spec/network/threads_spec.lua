@@ -5,15 +5,6 @@ local support = require "spec.network.support"
 
 local function read_proc(pid, name) return process.read_file(("/proc/%d/%s"):format(pid, name)) end
 
-local function count_io_threads(pid)
-  local count = 0
-  for task in lfs.dir(("/proc/%d/task"):format(pid)) do
-    local name = tonumber(task) and read_proc(pid, "task/" .. task .. "/comm") or ""
-    if name:find "^ZMQbg/IO/" then count = count + 1 end
-  end
-  return count
-end
-
 -- For each socket's inode, the epoll descriptor that watches it. Every I/O thread has its own.
 local function watchers(pid)
   local found = {}
@@ -56,7 +47,7 @@ describe("a script that moves bulk data #nosanitize", function()
       { env = { HPXCL_ENCRYPT = 0 } }
     )
     script:wait_for "started"
-    local width = count_io_threads(script.pid)
+    local width = support.io_threads(script.pid)
     if width < 2 or not next(watchers(script.pid)) then
       return pending "it needs two processors, and a /proc that shows what epoll watches"
     end
