@@ -8,7 +8,8 @@ local read_space = require "hpxcl.parallel.space"
 
 local dev = hpxcl.device()
 
-local function with_limits(limits) layouts.of[dev] = setmetatable(limits, { __index = layouts.gpu }) end
+local LIKE_A_GPU = { __index = layouts.gpu }
+local function with_limits(limits) layouts.of[dev] = setmetatable(limits, LIKE_A_GPU) end
 
 local EIGHT_SUMS = check.sequence(8, function() return "sum" end)
 

@@ -13,7 +13,9 @@ local function is_access(node)
   return operations[node.op].takes[1] == "pointer" and node.op ~= "advance"
 end
 local function is_write(node) return is_access(node) and operations[node.op].writes end
-local function is_effect(node) return node.op == "print" or node.op == "bin_add" or is_write(node) end
+
+local IS_EFFECT = { print = true, bin_add = true }
+local function is_effect(node) return IS_EFFECT[node.op] or is_write(node) end
 
 ---For each node inside an inner loop, that loop's region.
 ---@param graph hpxcl.ir.Graph
