@@ -157,11 +157,13 @@ describe("progress", function()
     end)
 
     it("resumes tasks only in waits and in step", function()
-      local filled, resumed = dev:buffer("i32", 1):fill(1, { after = hpxcl.timer(0.001) }), false
+      local gate, open = hpxcl.promise()
+      local filled, resumed = dev:buffer("i32", 1):fill(1, { after = gate }), false
       hpxcl.async(function()
         filled:await()
         resumed = true
       end)
+      open()
       process.wait_until(function() return filled:ready() end)
       dev:buffer("i32", 1):fill(2)
       assert.is_false(resumed)

@@ -79,7 +79,8 @@ describe("the REPL #nomemcheck", function()
       end
       repl:ask "b = dev:buffer('f32', 2)"
       repl:ask "f = hpxcl.parallel_for(2, function(i) while b[i] < 1 do b[i] = b[i] / 2 end end)"
-      repl:type "print(('a'):rep(5)) f:await()"
+      -- The task runs only once the wait has begun.
+      repl:type "hpxcl.timer(0):next(function() print(('a'):rep(5)) end) f:await()"
       repl:wait_for "aaaaa"
       repl:press "C-c"
       assert.equal("true", repl:ask(repl:answer():match "running; (%S+) stops it"))

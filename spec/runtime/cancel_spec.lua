@@ -105,7 +105,7 @@ local function interrupt(source, dev)
   job:wait_for "ready"
   process.sleep(0.1)
   job:signal "INT"
-  local result = job:wait(10)
+  local result = job:wait(check.PATIENCE)
   assert.is_false(result.timed_out)
   check.mentions(result.stdout .. result.stderr, "interrupted")
   return result
@@ -133,7 +133,8 @@ describe("Ctrl-C", function()
     it("says how to stop a kernel, which then works", function()
       local result = interrupt(
         [[local spinning = endless.polling(hpxcl.device():buffer("i32", 1))
-        print(pcall(function() print "ready"; spinning:await() end))
+        hpxcl.timer(0):next(function() print "ready" end) -- from inside the wait
+        print(pcall(spinning.await, spinning))
         io.write(("%s\t%s\t"):format(spinning:ready(), hpxcl.device():cancel()))
         print(select(2, pcall(spinning.await, spinning)).code)]],
         dev
