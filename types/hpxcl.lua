@@ -96,7 +96,7 @@ local hpxcl = {}
 
 ---@class hpxcl.ReadOptions: hpxcl.Options
 ---@field offset? integer # How many elements to skip.
----@field count? integer # How many to read. By default `#into`, or else all that remain.
+---@field count? integer # How many to read. By default `into.count`, or else all that remain.
 ---@field into? hpxcl.Buffer # An array to fill, in place of a new one.
 
 ---@class hpxcl.SendOptions: hpxcl.Options
@@ -255,7 +255,7 @@ local Future = {}
 --- compares devices.
 ---@class hpxcl.Device: hpxcl.Object
 --- What `hpxcl.device` takes to find it again, such as `"cuda:0"` or `"tcp://host:7070/cuda:0"`. A
---- group that `hpxcl.group` made cannot be found again.
+--- group that `hpxcl.group` made has an id such as `"group:0"`, which finds it while it lasts.
 ---@field id string
 --- The model, as its driver calls it.
 ---@field name string

@@ -38,7 +38,7 @@ compares devices.
 
 ## device.id: string
 What `hpxcl.device` takes to find it again, such as `"cuda:0"` or `"tcp://host:7070/cuda:0"`. A
-group that `hpxcl.group` made cannot be found again.
+group that `hpxcl.group` made has an id such as `"group:0"`, which finds it while it lasts.
 
 ## device.name: string
 The model, as its driver calls it.

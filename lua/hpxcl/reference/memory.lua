@@ -114,7 +114,7 @@ print(middle[1], #middle) --> 20 2
 
 ## record ReadOptions: Options
 - `offset?: integer` How many elements to skip.
-- `count?: integer` How many to read. By default `#into`, or else all that remain.
+- `count?: integer` How many to read. By default `into.count`, or else all that remain.
 - `into?: Buffer` An array to fill, in place of a new one.
 
 ## buffer:fill(value: number|boolean|table, options?: Options): Future
