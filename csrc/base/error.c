@@ -165,7 +165,7 @@ hx_error *hx_error_locate(hx_error *error, hx_site site) {
 hx_error *hx_error_inherit(hx_error *error, hx_site site) {
   if (error == &no_memory || error->is_inherited || error->code == HX_E_SCRIPT)
     return hx_error_retain(error);
-  char place[128] = "";
+  char place[PLACE_SIZE] = "";
   if (site.file) snprintf(place, sizeof place, " at %s:%d", site.file, site.line);
   hx_error *heir = hx_error_new(error->code,
                                 "%s (an earlier failure, inherited by the kernel%s through its "

@@ -1,8 +1,9 @@
 #include "base/template.h"
 
-#include <locale.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "base/text.h"
 
 #define FLAGS "-+ #0"
 #define DIGITS "0123456789"
@@ -113,12 +114,7 @@ static void expand_directive(expansion *e) {
 
 bool hx_expand_template(hx_writer *text, size_t limit, hx_bytes template, const uint64_t *values,
                         size_t count) {
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  if (!plain) {
-    text->failed = true;
-    return true;
-  }
-  locale_t usual = uselocale(plain);
+  locale_t usual = hx_use_plain_locale();
   const char *end = template.data + strnlen(template.data, template.size);
   expansion e = {text, template.data, end, values, count, 0, 0};
   while (e.next < end && text->size <= limit) {
@@ -128,6 +124,5 @@ bool hx_expand_template(hx_writer *text, size_t limit, hx_bytes template, const 
     if (mark) expand_directive(&e);
   }
   uselocale(usual);
-  freelocale(plain);
   return text->size <= limit;
 }

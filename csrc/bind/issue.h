@@ -52,7 +52,7 @@ size_t hxl_to_size(lua_State *L, int index, int argument, const char *what);
 // Pushes a copy of the list of futures at `index`, and then the userdata that it returns.
 hx_future **hxl_push_future_list(lua_State *L, int index, int argument, const char *prefix,
                                  size_t *count);
-// Pushes "`what` expected, got" and that name.
+// Pushes "`what` expected, got" and the type of the value at `index`.
 const char *hxl_push_expected(lua_State *L, int index, const char *what);
 
 // issue.c

@@ -4,8 +4,9 @@
 
 #include "core/runtime.h"
 
-// In nanoseconds. A loan that takes longer is to a peer that does not read, and is not asked again.
-enum { PATIENCE = 100000000 };
+// Sleeps of a millisecond, since a clock would run on while the whole process is stalled. A loan
+// that takes longer is to a peer that does not read, and is not asked again.
+enum { PATIENCE = 100 };
 
 struct hx_loan {
   hx_job job;
@@ -39,12 +40,12 @@ void hx_loan_return(hx_loan *loan) {
 }
 
 void hx_loans_recall(hx_device *device) {
-  uint64_t deadline = hx_now() + PATIENCE;
+  int sleeps = 0;
   HX_EACH (link, &device->loans) {
     hx_loan *loan = HX_CONTAINER(link, hx_loan, link);
     if (!loan->block->orphan) continue;
     hx_list_remove(link);
-    while (!atomic_load(&loan->returned) && hx_now() < deadline) uv_sleep(1);
+    for (; !atomic_load(&loan->returned) && sleeps < PATIENCE; sleeps++) uv_sleep(1);
     if (!atomic_load(&loan->returned)) continue;
     hx_block_release(loan->block);
     loan->block = NULL;

@@ -13,9 +13,7 @@ hx_kernel *hxl_load_kernel(lua_State *L, int index, hx_device *device) {
   index = lua_absindex(L, index);
   hxl_push_device(L, device);
   hxl_future *future = hxl_new_future(L, NULL);
-  hx_build *build;
-  hxl_must(L, hx_program_build(hxl_check_pointer(L, index, HXL_KERNEL), device, &build));
-  future->object.pointer = &build->future;
+  hx_build *build = hxl_start_build(L, future, hxl_check_pointer(L, index, HXL_KERNEL), device);
   hxl_block(L, -1);
 
   hx_kernel *loaded;

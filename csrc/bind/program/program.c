@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bind/async/future.h"
 #include "bind/data/data.h"
 #include "bind/program/argument.h"
 #include "bind/program/program.h"
@@ -87,14 +86,19 @@ static int load_program(lua_State *L) {
   return 1;
 }
 
+hx_build *hxl_start_build(lua_State *L, hxl_future *future, hx_program *program,
+                          hx_device *device) {
+  hx_build *build;
+  hxl_must(L, hx_program_build(program, device, &build));
+  future->object.pointer = &build->future;
+  return build;
+}
+
 hx_kernel *hxl_push_only_kernel(lua_State *L, hx_program *program, hx_device *device) {
   hx_runtime *runtime = hxl_runtime(L);
   hx_site site = runtime->site;
-  hxl_future *future = hxl_new_future(L, NULL);
-  hx_build *build;
+  hx_build *build = hxl_start_build(L, hxl_new_future(L, NULL), program, device);
   hx_kernel *kernel;
-  hxl_must(L, hx_program_build(program, device, &build));
-  future->object.pointer = &build->future;
   if (!build->future.finished || build->future.error) hxl_block(L, -1);
   hxl_must(L, hx_build_kernel(build, NULL, &kernel));
   runtime->site = site;
@@ -102,7 +106,7 @@ hx_kernel *hxl_push_only_kernel(lua_State *L, hx_program *program, hx_device *de
 }
 
 // Leaves the program, a device and the future of the build on the stack.
-static void start_build(lua_State *L) {
+static void push_build(lua_State *L) {
   lua_settop(L, 2);
   hxl_program *program = hxl_check(L, 1, HXL_PROGRAM);
   if (lua_isnil(L, 2) && program->device) {
@@ -112,14 +116,12 @@ static void start_build(lua_State *L) {
   hxl_future *future = hxl_new_future(L, hxl_push_user_value);
   lua_pushvalue(L, 1);
   lua_setiuservalue(L, -2, 1);
-  hx_build *build;
-  hxl_must(L, hx_program_build(hxl_check_pointer(L, 1, HXL_PROGRAM),
-                               hxl_check_pointer(L, 2, HXL_DEVICE), &build));
-  future->object.pointer = &build->future;
+  hxl_start_build(L, future, hxl_check_pointer(L, 1, HXL_PROGRAM),
+                  hxl_check_pointer(L, 2, HXL_DEVICE));
 }
 
 static int program_build(lua_State *L) {
-  start_build(L);
+  push_build(L);
   hx_runtime_drain(hxl_runtime(L));
   return 1;
 }
@@ -153,7 +155,7 @@ static int push_binary(lua_State *L, int status, lua_KContext index) {
 }
 
 static int program_binary(lua_State *L) {
-  start_build(L);
+  push_build(L);
   return hxl_await(L, 3, push_binary);
 }
 
@@ -191,9 +193,7 @@ static int program_variable(lua_State *L) {
   device = hxl_choose(L, device, NULL, program->device, 0, 0);
   hxl_push_device(L, device);
   hxl_future *future = hxl_new_future(L, NULL);
-  hx_build *build;
-  hxl_must(L, hx_program_build(hxl_check_pointer(L, PROGRAM, HXL_PROGRAM), device, &build));
-  future->object.pointer = &build->future;
+  hx_build *build = hxl_start_build(L, future, hxl_check_pointer(L, PROGRAM, HXL_PROGRAM), device);
   hxl_block(L, -1);
 
   hxl_view *view = hxl_new(L, HXL_BUFFER);

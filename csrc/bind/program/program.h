@@ -1,7 +1,7 @@
 // Programs and kernel handles, as the rest of the binding sees them.
 #pragma once
 
-#include "bind/bind.h"
+#include "bind/async/future.h"
 
 typedef struct hxl_program {
   hxl_object object; // pointer: an hx_program, retained
@@ -19,6 +19,8 @@ typedef struct hxl_kernel {
 // Pushes a kernel of the open program at `index`. For a bound program, raises if there is none of
 // that name.
 void hxl_push_kernel(lua_State *L, int index, const char *name);
+// Starts the program's build for `device`, if need be, and gives it to the new future.
+hx_build *hxl_start_build(lua_State *L, hxl_future *future, hx_program *program, hx_device *device);
 // Blocks until the program is built, and pushes a future that keeps its only kernel alive.
 hx_kernel *hxl_push_only_kernel(lua_State *L, hx_program *program, hx_device *device);
 
