@@ -50,6 +50,12 @@ local function start_client()
   return job
 end
 
+--- A node that crashes fails every client, and logs nothing.
+local function account_of(i)
+  local state = servers[i]:running() and "runs" or "ended with status " .. servers[i]:wait().status
+  return ("Node %d %s. Its log ends:\n%s"):format(i, state, servers[i]:log():sub(-600))
+end
+
 --- Whether the client has ended, in which case it must have ended well.
 local function reap(job)
   local doomed = process.now() > job.killed_at
@@ -58,9 +64,8 @@ local function reap(job)
   local result = job:wait()
   local was_killed = doomed and result.status == 128 + 9
   if result.stderr ~= "" or result.status ~= 0 and not was_killed then
-    local format = "client %d ended with status %d:\n%s\nThe nodes' logs end:\n%s\n%s"
-    local first, second = servers[1]:log():sub(-600), servers[2]:log():sub(-600)
-    error(format:format(job.seed, result.status, result.stderr, first, second), 0)
+    local format = "client %d ended with status %d:\n%s\n%s\n%s"
+    error(format:format(job.seed, result.status, result.stderr, account_of(1), account_of(2)), 0)
   end
   killed, finished = killed + (was_killed and 1 or 0), finished + (was_killed and 0 or 1)
   return true
