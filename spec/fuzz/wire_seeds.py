@@ -133,7 +133,7 @@ HELLO = [NODE, "tcp://node:1", [DEVICE]]
 STATE = ["1", "h", 2, 3, [["cuda:0", "n", 1, 2, 3]], [["a", 1, 2, 3, 1, 0.5, True]], [["b", 0, 4]]]
 BUILT = [image(NUMBER, POINTER), [64]]
 STRUCT = [0, 0, 24, 0, 24, packb([["a", "f32", 0], ["b", [["c", "i16", 2]], 2]])]
-VARIABLE = [1, None, 8, 4, 4, packb("f32")]
+SCALAR = [1, None, 8, 4, 4, packb("f32")]
 CODE = [3, 0, 0, 0, 0, packb([[0, "text", ["-w"], [], None], "k"])]
 
 # In the order of the scripts in replies.lua.
@@ -155,7 +155,7 @@ REPLIES = {
     ],
     "launch": [done(1, BUILT), done(2), done(3)],
     "open": [done(1, STRUCT, 1), done(2, STRUCT, 1), done(3, bytes(12)), done(4, bytes(12))],
-    "changed": [done(1, VARIABLE, 1), done(3, bytes(4)), done(2), done(5, b"1234")],
+    "changed": [done(1, SCALAR, 1), done(3, bytes(4)), done(2), done(5, b"1234")],
     "open-kernel": [done(1, CODE), done(2, BUILT), done(3), done(4)],
 }
 

@@ -34,8 +34,7 @@ static bool differ(const hx_type *type, const char *a, const char *b) {
     const hx_type *part = hx_part_type(type->kind);
     return differ(part, a, b) || differ(part, a + part->size, b + part->size);
   }
-  if (type->kind == HX_F32 || type->kind == HX_F64 || type->kind == HX_HALF ||
-      type->kind == HX_BF16) {
+  if (hx_is_float(type->kind)) {
     double x = float_at(type, a), y = float_at(type, b);
     return x != y && !(isnan(x) && isnan(y));
   }

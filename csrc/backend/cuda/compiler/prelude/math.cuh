@@ -136,13 +136,12 @@ HX_TEST2(islessequal, x <= y)
 HX_TEST2(islessgreater, x < y || x > y)
 HX_TEST2(isordered, x == x && y == y)
 HX_TEST2(isunordered, x != x || y != y)
-    // clang-format on
 
-    template <class V>
-    V sincos(decltype(V()) x, V *cosine) {
+template <class V> V sincos(decltype(V()) x, V *cosine) {
   *cosine = cos(x);
   return sin(x);
 }
+// clang-format on
 template <class V> V fract(decltype(V()) x, V *whole) {
   *whole = floor(x);
   return __hx::above_floor(x);
