@@ -91,6 +91,12 @@ Job.__index = Job
 
 local unfinished = {}
 
+-- An id may pass to another process once its first has ended; the two together do not.
+local function start_time(pid)
+  local stat = process.read_file(("/proc/%d/stat"):format(pid))
+  return stat and stat:match(".*%)" .. (" %S+"):rep(19) .. " (%d+)")
+end
+
 --- Starts `command` in the background. The job's `pid` is the command's own.
 function process.start(command, options)
   options = options or {}
@@ -106,6 +112,7 @@ function process.start(command, options)
   job.pipe =
     assert(io.popen(("exec timeout -s KILL %s sh -c %s"):format(limit, process.quote(script))))
   job.pid = assert(math.tointeger(tonumber(job.pipe:read "l")))
+  job.started = start_time(job.pid)
   unfinished[job] = true
   return job
 end
@@ -116,7 +123,9 @@ function Job:output()
     process.read_file(self.folder .. "/stderr") or ""
 end
 
-function Job:running() return not self.result and lfs.attributes("/proc/" .. self.pid) ~= nil end
+function Job:running()
+  return not self.result and self.started ~= nil and start_time(self.pid) == self.started
+end
 
 --- Sends a signal, named as in "INT" or "KILL".
 function Job:signal(name)
