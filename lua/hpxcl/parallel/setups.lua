@@ -64,6 +64,7 @@ local SHARED_ALIGNMENT = 16
 ---Of each inner loop's count, and each sum's operand.
 ---@field private slots table<hpxcl.ir.Node, integer>
 ---@field private checkings table<string, table> by the checks that remain
+---@field private partly_checked integer how many of those keep some checks and drop others
 ---@field private variants table a tree, by the choices
 ---@field private overwritings table a tree, by which covers are whole
 ---The rest are of the launch that is being arranged. They are kept to spare the collector.

@@ -1,4 +1,4 @@
--- How a range is laid over a device. A layout only chooses: opencl/kernels.lua writes the code.
+-- How a range is laid over a device. A layout only chooses: opencl/body.lua writes the code.
 
 ---What a layout is told of one launch.
 ---@class hpxcl.layouts.Request

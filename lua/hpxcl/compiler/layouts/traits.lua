@@ -14,7 +14,6 @@ local TRIAL_ROWS = 8
 
 ---@class hpxcl.layouts.Traits
 ---@field size integer nodes, without the checks that a launch can make
----@field is_long boolean
 ---@field is_light boolean a work-item takes little time
 ---@field can_join boolean work-items can be lanes of one thread
 ---@field stream_width integer how many lanes would fill a vector of some access; 1 if none would
@@ -91,13 +90,12 @@ end
 ---@param plan hpxcl.compiler.Plan
 ---@return hpxcl.layouts.Traits
 return function(plan)
-  local is_long, has_loops, order = plan.uses.size > 2 * MAX_SHORT, plan.uses.has_loops, plan.order
-  local graph = is_long and plan.item or as_one_thread(plan)
-  local traits = { size = graph.size, stream_width = 1 }
-  traits.is_long = traits.size > MAX_SHORT
-  traits.is_light = not (traits.is_long or has_loops)
+  local has_loops, order = plan.uses.has_loops, plan.order
+  local graph = plan.uses.size > 2 * MAX_SHORT and plan.item or as_one_thread(plan)
+  local is_short = graph.size <= MAX_SHORT
+  local traits = { size = graph.size, is_light = is_short and not has_loops, stream_width = 1 }
   traits.walks_columns = plan.uses.regions[1] and walks_columns(plan)
-  local varies = not traits.is_long and variation.of(graph)
+  local varies = is_short and variation.of(graph)
   traits.can_join = varies and varies.stretches ~= nil and not plan.demand.pools[1] or false
   for _, region in ipairs(plan.uses.regions) do
     if region.detail.shared then traits.can_join = false end

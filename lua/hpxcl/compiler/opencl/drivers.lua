@@ -1,11 +1,10 @@
--- The bodies of kernels: the loops that take a thread or a core through its part of the range.
+-- The loops that take a thread or a core through its part of the range. body.lua fills them in.
 --
--- They call item(indices) for one work-item and tile(indices) for the lanes that start there. In a
--- reduction both take the total to add to, and COMBINE(a, b) and finish(total) do the rest. `x` is
--- the position along the fastest dimension, from 0, and $indices gives the indices for `x` and
--- `at`.
+-- $item runs one work-item, and $tile the lanes that start there. In a reduction both add to a
+-- total, and COMBINE(a, b) and $finish do the rest. $x and $y name the two fastest indices, and
+-- $others declares the remaining ones from their joint position `at`.
 
-local drivers = {}
+local drivers = { INDEX_NAMES = { "i", "j", "k", "l", "m", "p", "q", "r" } }
 
 -- A core's share is a run of positions, which it goes through row by row.
 drivers.ROWS = [[

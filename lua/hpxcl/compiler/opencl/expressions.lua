@@ -1,4 +1,4 @@
--- The OpenCL C of each operation. $1, $2 and $3 are its arguments, and lua_* is in library.lua.
+-- The OpenCL C of each operation. $1, $2 and $3 are its arguments, and lua_* is in library/.
 
 local expressions = {}
 

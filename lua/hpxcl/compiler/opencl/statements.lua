@@ -1,11 +1,12 @@
 -- The OpenCL C of the operations that touch memory, reports or teams. Each gives an expression if
 -- its node has a value, and otherwise a statement.
 
+local TYPES = require "hpxcl.compiler.opencl.element_types"
 local Unit = require "hpxcl.compiler.opencl.unit"
 local expressions = require "hpxcl.compiler.opencl.expressions"
 local split = require("hpxcl.compiler.ir.node").split
 
-local TYPES, SPACES = Unit.ELEMENT_TYPES, Unit.SPACES
+local SPACES = Unit.SPACES
 local COMPONENTS = { "x", "y", "z", "w" }
 local CODES = { out_of_range = 1, failed = 2, limit = 3 }
 local LINE_HEAD, WORD = 8, 8 -- bytes, in a report's log

@@ -3,6 +3,7 @@
 -- This folder is the only place that knows the target's language, OpenCL C. All its text goes
 -- through `fill`, which replaces each $name.
 
+local ELEMENT_TYPES = require "hpxcl.compiler.opencl.element_types"
 local library = require "hpxcl.compiler.opencl.library"
 
 local MAX_TEXT_BYTES = 48 * 1024 -- any device has 64 KiB of constant memory
@@ -50,7 +51,6 @@ function Unit:declare(text)
   self.declarations[text] = true
 end
 
-Unit.ELEMENT_TYPES = library.ELEMENT_TYPES
 Unit.SPACES = { global = "__global", shared = "__local" }
 
 local TYPES = { integer = "long", boolean = "int", global = "pointer", shared = "shared_pointer" }
@@ -72,7 +72,7 @@ function Unit:type_of(kind)
   end
   if kind:find "^floats" then return self:type_of "float" .. kind:match "%d+" end
   local element, count = kind:match "^(.+)x(%d)$"
-  return TYPES[kind] or element and Unit.ELEMENT_TYPES[element] .. count or kind
+  return TYPES[kind] or element and ELEMENT_TYPES[element] .. count or kind
 end
 
 function Unit:float_literal(value)

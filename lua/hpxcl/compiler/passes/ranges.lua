@@ -196,9 +196,7 @@ function Ranges:of_leaf(node)
   return op == "team_rank" and self:fixed(0, detail - 1) or UNKNOWN
 end
 
-local function is_derived(node)
-  return node.op == "select" or RULES[node.op] and node.op ~= "constant"
-end
+local function is_derived(node) return node.op == "select" or RULES[node.op] end
 
 function Ranges:derive(node, facts, depth)
   if node.op ~= "select" then

@@ -38,7 +38,7 @@ end
 ---@param graph hpxcl.ir.Graph
 ---@param regions table<hpxcl.ir.Node, hpxcl.ir.Region>
 ---@return table<hpxcl.ir.Region, { writes: boolean?, can_fail: boolean? }>
-function teams.conduct(graph, regions)
+local function conduct_of(graph, regions)
   local conduct = {}
   for node in graph:nodes() do
     if node.op == "team_enter" then conduct[node.detail] = {} end
@@ -55,7 +55,7 @@ end
 local READ, WRITTEN = 1, 2
 
 local function find_barriers(graph, regions)
-  local conduct, needs_barrier, at_end = teams.conduct(graph, regions), {}, {}
+  local conduct, needs_barrier, at_end = conduct_of(graph, regions), {}, {}
   for _, block in ipairs(graph.blocks) do
     local since = block.loop and not block.loop.region and READ | WRITTEN or 0
     for _, edge in ipairs(block.entries) do
@@ -114,7 +114,7 @@ local WAITS = { team_sync = true, team_reduce = true, team_share = true }
 ---@return boolean
 function teams.can_share_block(graph)
   local varies, regions, may_have_left = variation.of(graph), teams.regions_of(graph), false
-  local conduct, parts_ways = teams.conduct(graph, regions), {}
+  local conduct, parts_ways = conduct_of(graph, regions), {}
   for _, stretch in ipairs(varies.stretches or {}) do
     for number = stretch.first.number + 1, stretch.last.number - 1 do
       parts_ways[number] = stretch
