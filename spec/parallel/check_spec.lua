@@ -147,6 +147,32 @@ describe("a checked function", function()
       check.raises(function() return total.value end, "45150")
     end)
 
+    it("stores every kind of total after the last index, so the function may read it", function()
+      local x, out = dev:buffer("i32", { { 1 }, { 2 }, { 3 } }), dev:zeros("i32", 3)
+      local function value(i) return x[i][1], -x[i][1] end
+      hpxcl.reduce(checked { 3, into = { x:sub(1, 1), x[2] } }, { "sum", "min" }, value)
+      check.holds({ { 6 }, { -3 }, { 3 } }, x)
+      hpxcl.reduce(checked { 3, into = { x[3], x[1] } }, "argmin", value)
+      check.holds({ { 2 }, { -3 }, { -3 } }, x)
+      hpxcl.reduce(checked { 3, into = x[2] }, function(a, b) return a * b end, value)
+      hpxcl.scan(out, "sum", value, { check = true, into = x[1] })
+      assert.same({ { 2, 20, 17 }, 17 }, { out:totable(), x[1][1] })
+    end)
+
+    it("spoils a scan and every `into`, though no index gets to them", function()
+      for _, after in ipairs { {}, check.rejected "no luck" } do
+        local out, total, low, high =
+          table.unpack(check.sequence(4, function() return dev:zeros("i32", 1) end))
+        local function fail() error "no luck" end
+        check.fails(hpxcl.scan(out, "sum", fail, { check = true, into = total, after = after }))
+        local range = checked { 2, into = { low, high }, after = after }
+        check.fails(hpxcl.reduce(range, { "min", "max" }, fail))
+        for _, data in ipairs { out, total, low, high } do
+          check.raises(function() return data[1] end, "no luck")
+        end
+      end
+    end)
+
     it("takes one place in the order among tasks", function()
       local x = dev:buffer("i32", 1)
       local function increment()
@@ -193,6 +219,15 @@ describe("a checked function", function()
     local shifted = sum({ 2, 3, offset = { 10, 0 } }, function(i, j) return i * j end)
     assert.equal((11 + 12) * 6, shifted:await())
     fails_with("out_of_range", sum(5, value), "reduce a nil value, at index 5")
+  end)
+
+  it("finds an extreme's place as a kernel does", function()
+    local function found(list)
+      local future = hpxcl.reduce(checked(#list), "argmin", function(i) return list[i] end)
+      return table.pack(future:await())
+    end
+    assert.same({ n = 1 }, found { 0 / 0 })
+    assert.equal("1.0 2", table.concat(found { 2.5, 1 }, " "))
   end)
 
   it("gives each failure a kernel's code, the line, the index and a traceback", function()
@@ -394,6 +429,14 @@ describe("inside a checked function", function()
       derive(derive(inner, 2), 1),
       shape(derive(stream, 5), 10, 20),
     }, drawn)
+  end)
+
+  it("a scan or a list of reductions has the same names and random numbers", function()
+    local roll, x = math.random, hpxcl.array("i32", 1)
+    local function draw() return roll(1 << 40) end
+    local listed = hpxcl.reduce(checked { 3, seed = 7 }, { "sum" }, draw)
+    assert.equal(sum({ 3, seed = 7 }, draw):await(), listed:await())
+    check.fails(hpxcl.scan(x, "sum", function(i) return x[i + 1] end, { check = true }), "for 'x'")
   end)
 
   it("the script's generator gives one seed, and only if it is needed", function()

@@ -5,6 +5,7 @@
 --   mirror     holds the data on the host meanwhile
 --   races      remembers who has touched what
 --   reach      finds the data's names, and where the function keeps math.random and hpxcl.zeros
+--   totals     combines results by name; `operations` has the other reductions, and scans
 --   faults     turns what is raised into a kernel's failure
 --
 -- It all happens within the call, with no task running, so it takes one place in program order.
@@ -21,6 +22,14 @@ local reach = require "hpxcl.parallel.check.reach"
 local script_random = math.random
 
 local STUCK = "deadlock: 'check' runs the function at once, and nothing can finish what it follows"
+
+---One call of a public function.
+---@class hpxcl.check.Job
+---@field caller string that function's name
+---@field functions function[] the script's
+---@field turn fun(...: integer) does the work of one index
+---@field results? fun(): any[] once all have had their turn
+---@field out any? data that it is known to fill
 
 ---@class hpxcl.check.Run
 ---@field schedule hpxcl.check.Schedule
@@ -61,11 +70,13 @@ local function wait(future)
   error(problem.code == "deadlock" and core.error("deadlock", STUCK) or problem, 0)
 end
 
-local function new_run(fn, into)
+local function variables_of(into) return type(into) == "table" and into or { into } end
+
+local function new_run(job, into)
   local schedule = Schedule.new()
   local views = Views.new(schedule, wait)
   local run = { schedule = schedule, views = views, changes = views:changes() }
-  views.names = reach(fn, {
+  views.names = reach(job.functions, {
     [script_random] = function(...)
       if active ~= run then return script_random(...) end
       return random.shape(schedule:draw()(), ...)
@@ -75,14 +86,24 @@ local function new_run(fn, into)
       return views:zeros(...)
     end,
   }, run.changes)
-  if into then views.elements:mark_written(views:view_of(into)) end
+  for _, variable in ipairs(variables_of(into)) do
+    views:expect_writes(variable)
+  end
+  if job.out then views:expect_writes(job.out) end
   return run
 end
 
 local function draw_seed() return script_random(0) end
 
+-- This follows every index, so it races with none.
+local function deliver(views, into, results)
+  for n, variable in ipairs(variables_of(into)) do
+    if results[n] ~= nil then views:deliver(variable, results[n]) end
+  end
+end
+
 -- As on a device, a failure stops only its index. So the others show what was to be written.
-local function run_outer(run, space, fn, total)
+local function run_outer(run, space, job)
   local schedule, views, launch = run.schedule, run.views, core.where()
   local function note(problem)
     if run.failure ~= nil then return problem end
@@ -90,11 +111,10 @@ local function run_outer(run, space, fn, total)
     run.failure = faults.explain(problem, debug.getinfo(2, "f").func, index, launch)
     return problem
   end
-  local body = total and function(...) total:add((fn(...))) end or fn
 
   local _ <close> = activate(run)
   schedule:each(space, space.seed or draw_seed, function(...)
-    local succeeded, problem = xpcall(body, note, ...)
+    local succeeded, problem = xpcall(job.turn, note, ...)
     views:end_index()
     if succeeded then return false end
     if faults.is_interrupt(problem) then error(problem, 0) end
@@ -102,7 +122,7 @@ local function run_outer(run, space, fn, total)
     return faults.is_final(problem)
   end)
   if space.into and run.failure == nil then
-    xpcall(views.deliver, note, views, space.into, total:result(space.into.type))
+    xpcall(deliver, note, views, space.into, job.results())
   end
 end
 
@@ -132,7 +152,33 @@ local check = {}
 ---@return boolean
 function check.is_running() return active ~= nil end
 
----Calls `fn` for each index of the space before it returns, and gives the launch's future.
+---Gives each index of the space its turn before it returns. The future has the first result.
+---@param space table
+---@param job hpxcl.check.Job
+---@return any future
+function check.perform(space, job)
+  local options, into = space.options or {}, space.into
+  if core.is_recording() then
+    local problem = "cannot record with 'check', which runs the function at once"
+    mistakes.bad_argument(1, job.caller, problem)
+  end
+  local gate = follow(options, job.caller)
+  local is_open = wait(gate)
+  local run, began = new_run(job, into), core.now()
+  local views <close> = run.views
+  if is_open then core.check.call_without_yielding(run_outer, run, space, job) end
+  if not is_open or run.failure ~= nil then
+    local future = is_open and failed(run.failure) or gate
+    views:spoil(future)
+    return future
+  end
+  local written = core.all(views:write_back())
+  if not wait(written) then return written end
+  local results = not into and job.results and job.results() or {}
+  return core.check.finished(options.timed and core.now() - began, results[1])
+end
+
+---A parallel_for, or a reduction by one name, also inside a checked function.
 ---@param space table
 ---@param fn function
 ---@param reduction? "sum"|"product"|"min"|"max"
@@ -140,25 +186,13 @@ function check.is_running() return active ~= nil end
 function check.run(space, fn, reduction)
   local total = reduction and Total.new(reduction)
   if active then return run_inner(active, space, fn, total) end
-  local caller, options = reduction and "reduce" or "parallel_for", space.options or {}
-  if core.is_recording() then
-    mistakes.bad_argument(1, caller, "cannot record with 'check', which runs the function at once")
+  local job = { caller = total and "reduce" or "parallel_for", functions = { fn }, turn = fn }
+  if total then
+    local element = space.into and space.into.type
+    function job.turn(...) total:add((fn(...))) end
+    function job.results() return { total:result(element) } end
   end
-  local gate = follow(options, caller)
-  if not wait(gate) then return gate end
-
-  local run, began = new_run(fn, space.into), core.now()
-  local views <close> = run.views
-  core.check.call_without_yielding(run_outer, run, space, fn, total)
-  if run.failure ~= nil then
-    local future = failed(run.failure)
-    views:spoil(future)
-    return future
-  end
-  local written = core.all(views:write_back())
-  if not wait(written) then return written end
-  local result = total and not space.into and total:result() or nil
-  return core.check.finished(options.timed and core.now() - began, result)
+  return check.perform(space, job)
 end
 
 return check

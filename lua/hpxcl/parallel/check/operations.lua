@@ -2,7 +2,6 @@
 
 local Total = require "hpxcl.parallel.check.totals"
 local check = require "hpxcl.parallel.check"
-local core = require "hpxcl.core"
 local faults = require "hpxcl.parallel.check.faults"
 local results = require "hpxcl.parallel.results"
 local total_of_nothing = require "hpxcl.compiler.ir.nothing"
@@ -48,19 +47,24 @@ local function named(names, fn)
 end
 
 local function first_extreme(name, fn)
-  local best = {}
+  local best, has_floats = {}, false
   local function add(...)
     local own = { (fn(...)), ... }
     local value, held = own[1], best[1]
     if type(value) ~= "number" then
       faults.raise("out_of_range", "attempt to reduce a %s value", type(value))
     end
+    has_floats = has_floats or math.type(value) == "float"
     if value ~= value then return end
     local wins = not held
       or (name == "argmin" and value < held or name == "argmax" and value > held)
     if wins or value == held and is_earlier(own, best) then best = own end
   end
-  return add, function() return best end
+  local function so_far()
+    if has_floats and best[1] then best[1] = best[1] * 1.0 end
+    return best
+  end
+  return add, so_far
 end
 
 local function by_function(operate, fn)
@@ -85,13 +89,6 @@ local function collecting(out, fn)
   return add, function() return { count } end
 end
 
-local function deliver(into, list)
-  for n, value in ipairs(list) do
-    local variable = type(into) == "table" and into[n] or into
-    variable[core.kind(variable) == "variable" and "value" or 1] = value
-  end
-end
-
 ---@param space hpxcl.parallel.Space
 ---@param operation hpxcl.compiler.Operation
 ---@param fn function
@@ -99,7 +96,7 @@ end
 ---@param out any
 ---@return any future
 return function(space, operation, fn, operate, out)
-  local name, into, left = operation[1], space.into, space.count
+  local name = operation[1]
   local add, so_far
   if name == "collect" then
     add, so_far = collecting(out, fn)
@@ -115,11 +112,15 @@ return function(space, operation, fn, operate, out)
   local function turn(i, ...)
     add(i, ...)
     if scan then out[i] = before or so_far()[1] end
-    before, left = before and so_far()[1], left - 1
-    if into and left == 0 then deliver(into, so_far()) end
+    before = before and so_far()[1]
   end
-  space.into = nil
-  return results.after(check.run(space, turn), function()
-    if not into then return table.unpack(so_far()) end
-  end)
+  local future = check.perform(space, {
+    caller = name == "collect" and name or scan and "scan" or "reduce",
+    functions = { fn, name == "function" and operate or nil },
+    turn = turn,
+    results = so_far,
+    out = out,
+  })
+  if space.into then return future end
+  return results.after(future, function(first) return first, table.unpack(so_far(), 2) end)
 end

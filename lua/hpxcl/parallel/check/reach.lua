@@ -1,4 +1,4 @@
--- Walks what a function can reach through upvalues, globals, tables and other functions.
+-- Walks what functions can reach through upvalues, globals, tables and other functions.
 
 local core = require "hpxcl.core"
 local hpxcl = require "hpxcl"
@@ -62,12 +62,16 @@ end
 
 local VISITORS = { ["function"] = visit_upvalues, table = visit_fields, userdata = visit_type }
 
----@param fn function
+---@param functions function[]
 ---@param stand_ins table<function, function> for functions that a kernel has its own form of
 ---@param changes hpxcl.check.Change[] gets those that put the stand-ins in place
 ---@return table<any, string> names what the code calls each thing that it reaches
-return function(fn, stand_ins, changes)
-  local queue, names = { fn, math, hpxcl }, { [fn] = "", [math] = "math", [hpxcl] = "hpxcl" }
+return function(functions, stand_ins, changes)
+  local queue, names = { math, hpxcl }, { [math] = "math", [hpxcl] = "hpxcl" }
+  for n, fn in ipairs(functions) do
+    table.insert(queue, n, fn)
+    names[fn] = ""
+  end
   names[core] = "core" -- hpxcl's own code keeps the real functions
   for name, value in next, hpxcl do
     names[value] = name

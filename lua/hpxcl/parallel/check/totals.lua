@@ -1,6 +1,7 @@
 -- Combines the results of a checked reduction, as a kernel does.
 
 local faults = require "hpxcl.parallel.check.faults"
+local total_of_nothing = require "hpxcl.compiler.ir.nothing"
 
 local OPERATIONS = {
   sum = { start = 0, combine = function(a, b) return a + b end },
@@ -10,7 +11,7 @@ local OPERATIONS = {
 }
 
 ---@class hpxcl.check.Total
----@field operation table
+---@field name string
 ---@field value any
 ---@field is_empty boolean
 ---@field has_floats boolean
@@ -20,31 +21,23 @@ Total.__index = Total
 ---@param reduction "sum"|"product"|"min"|"max"
 ---@return hpxcl.check.Total
 function Total.new(reduction)
-  local operation = OPERATIONS[reduction]
-  local total = { operation = operation, value = operation.start, is_empty = true }
+  local total = { name = reduction, value = OPERATIONS[reduction].start, is_empty = true }
   return setmetatable(total, Total)
 end
 
 ---@param value any
 function Total:add(value)
-  local kind = math.type(value == nil or value)
+  local kind = math.type(value)
   if not kind then faults.raise("out_of_range", "attempt to reduce a %s value", type(value)) end
-  self.value, self.is_empty =
-    self.value and self.operation.combine(self.value, value) or value, false
-  self.has_floats = self.has_floats or kind == "float"
+  self.value = self.value and OPERATIONS[self.name].combine(self.value, value) or value
+  self.is_empty, self.has_floats = false, self.has_floats or kind == "float"
 end
 
 ---@param element any? the type that it is to be stored as
 ---@return number
 function Total:result(element)
-  local sign, bits = tostring(element):match "^([iu])(%d+)$"
-  if not (sign and self.is_empty and math.type(self.value) == "float") then
-    return self.has_floats and self.value * 1.0 or self.value
-  end
-  -- Integers have no infinities, so the ends of their range stand in.
-  local greatest = -1 >> 64 - tonumber(bits) + (sign == "i" and 1 or 0)
-  if self.value > 0 then return greatest end
-  return sign == "i" and ~greatest or 0
+  if self.is_empty then return total_of_nothing(self.name, element) end
+  return self.has_floats and self.value * 1.0 or self.value
 end
 
 return Total

@@ -155,6 +155,9 @@ function Views:end_index()
   end
 end
 
+---Lets a failure spoil the data, even if no index gets as far as assigning to it.
+function Views:expect_writes(data) self.elements:mark_written(self:view_of(data)) end
+
 ---Stores a reduction's result in data of one element.
 function Views:deliver(into, value)
   local view = self:view_of(into)
