@@ -6,14 +6,17 @@
 #include "base/floats.h"
 
 #define RETURN_NUMBER(id, name, c_type, ...)                                                       \
-  case HX_##id: return (double)*(const c_type *)memory;
+  case HX_##id: return (double)*(const c_type *)memcpy(&(c_type){0}, memory, sizeof(c_type));
 
-static double widened(const uint16_t *narrow, int exponent_bits, int fraction_bits) {
+static double widened(const void *memory, int exponent_bits, int fraction_bits) {
+  uint16_t narrow;
   double number;
-  memcpy(&number, &(hx_bits){hx_widen_float(*narrow, exponent_bits, fraction_bits)}, sizeof number);
+  memcpy(&narrow, memory, sizeof narrow);
+  memcpy(&number, &(hx_bits){hx_widen_float(narrow, exponent_bits, fraction_bits)}, sizeof number);
   return number;
 }
 
+// A view may start at any byte.
 static double number_at(hx_kind kind, const void *memory) {
   switch (kind) {
     HX_SCALARS(RETURN_NUMBER)

@@ -109,6 +109,15 @@ describe("pictures", function()
     assert.same({ 0, 128, 255 }, grays("f64", { -1e308, 0, 1e308 }))
   end)
 
+  it("are painted from a view that is not aligned", function()
+    for element, size in pairs { f16 = 2, f64 = 8 } do
+      local numbers = hpxcl.zeros("u8", 2 * size + 1):sub(2):as(element):reshape { 1, 2 }
+      numbers:write { 3, 1 }
+      hpxcl.save(path, numbers, { colormap = "gray" })
+      check.holds({ { 255, 0 } }, hpxcl.read(path))
+    end
+  end)
+
   devices.each(function(dev)
     it("are painted from a buffer that comes in pieces", function()
       local ramp = check.sequence(300 * 256, function(i) return (i - 1) // 300 end)
