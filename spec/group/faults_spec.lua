@@ -6,10 +6,10 @@ local support = require "spec.network.support"
 local COUNT = 300
 
 --- A group of three nodes, two arrays of 1 to COUNT on it, and the process of the middle node.
-local function start()
+local function start(timeout)
   local list, middle = {}, nil
   for n = 1, 3 do
-    local dev, server = support.device { timeout = support.TIMEOUT }
+    local dev, server = support.device { timeout = timeout }
     list[n], middle = dev, n == 2 and server or middle
   end
   local group = hpxcl.group(list)
@@ -31,14 +31,15 @@ describe("on a group", function()
 
   for fault, cause in pairs { dies = "kill", freezes = "freeze" } do
     it("a member that " .. fault .. " is named, and the others go on", function()
-      local a, b, middle, count = start()
+      local a, b, middle, count = start(support.TIMEOUT)
       smooth(b, a):await()
       middle[cause](middle)
-      local err = support.raises("disconnected", function() smooth(a, b):await() end)
-      check.mentions(err, middle.endpoint)
+      local smoothed = hpxcl.async(function() smooth(a, b):await() end)
       support.raises("disconnected", function() return b[150] end)
+      -- These may build kernels on the other members, so they get no deadline.
+      assert.equal("disconnected", check.fails(smoothed, middle.endpoint).code)
+      check.code("disconnected", function() return b:sum() end)
       support.raises("disconnected", function() return b:totable() end)
-      support.raises("disconnected", function() return b:sum() end)
       assert.same({ 50, 250 }, { b[50], b[250] })
 
       hpxcl.parallel_for(COUNT, count):await()
@@ -47,7 +48,7 @@ describe("on a group", function()
     end)
 
     it("replays fail if a member " .. fault, function()
-      local a, b, middle = start()
+      local a, b, middle = start(support.TIMEOUT)
       local replay = hpxcl.record(function()
         smooth(b, a)
         smooth(a, b)
