@@ -5,6 +5,7 @@
 
 #include "base/settings.h"
 #include "base/sizes.h"
+#include "bind/async/task.h"
 #include "bind/data/view.h"
 #include "core/coherence.h"
 #include "core/record.h"
@@ -196,7 +197,7 @@ static int issue(lua_State *L) {
 
 // batch:include(future)
 static int include(lua_State *L) {
-  hxl_must(L, hx_batch_include(check_batch(L), hxl_check_pointer(L, 2, HXL_FUTURE)));
+  hxl_must(L, hx_batch_include(check_batch(L), hxl_keep_future(L, 2)));
   return 0;
 }
 

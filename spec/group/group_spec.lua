@@ -170,6 +170,7 @@ describe("a group", function()
       end
     end)
     replay():await()
+    collectgarbage() -- freeing is a message too
     replay():await()
     assert.is_true(check.counted(function() replay():await() end).sent < 3 * 32)
     assert.is_true(after_steps(60) == stencil.bytes())
@@ -214,6 +215,29 @@ describe("a group", function()
       return { product:totable(), product:sum(1):totable(), product:sum(2):totable() }
     end
     assert.same(compute(hpxcl.device "cpu"), compute(hpxcl.group(members.nodes(3))))
+  end)
+
+  it("takes totals along its slowest axis as one device does, also in a replay", function()
+    local function compute(dev)
+      local values = check.sequence(80, function(i) return i == 50 and 0 / 0 or 2 ^ 24 + 2 * i end)
+      local a, sums = dev:buffer("f32", values):reshape { 40, 2 }, nil
+      local replay = hpxcl.record(function() sums = a:sum(1) end)
+      replay()
+      a[40][1] = 1
+      replay()
+      local tops, column = a:transpose():max(2), a:slice({}, 1)
+      return { sums[1], tops[1], tops[2] ~= tops[2], column:mean(1)[1], sums.shape }
+    end
+    assert.same(compute(hpxcl.device "cpu"), compute(hpxcl.group(members.nodes(3))))
+  end)
+
+  it("cancels every step of a matrix product", function()
+    local a = hpxcl.group(members.nodes(2)):zeros("f16", { 2, 2 })
+    local gate = hpxcl.promise()
+    local _, future = hpxcl.matmul(a, a, { after = gate, timed = true })
+    future:cancel()
+    check.is_cancelled(future)
+    check.finishes(a:fill(1))
   end)
 
   it("combines atomics without rounding, and afresh at each replay", function()

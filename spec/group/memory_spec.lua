@@ -98,6 +98,14 @@ describe("memory", function()
     assert.same({ 7, 11, 9, 11 * #x - 6 }, { x[1], x[MiB + 1], x[#x], x:sum() })
   end)
 
+  it("for a sum along the first axis is each member's own rows", function()
+    local small = { args = { "--memory", "12M" } }
+    local group = hpxcl.group { (support.device(nil, small)), (support.device(nil, small)) }
+    local x = group:zeros("i32", { 4096, 1024 })
+    x:fill(3)
+    assert.equal(3 * 4096, x:sum(1)[1024])
+  end)
+
   it("that the first member lacks fails what must run there, and loses nothing", function()
     local small = { args = { "--memory", "24M" } }
     local group = hpxcl.group { (support.device(nil, small)), (support.device(nil, small)) }

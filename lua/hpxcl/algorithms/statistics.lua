@@ -8,6 +8,7 @@ local mistakes = require "hpxcl.mistakes"
 local bad_argument, on_behalf = mistakes.bad_argument, mistakes.on_behalf
 
 local KEYS = "after queue timed device"
+local LEAST_SHARE = 4 -- of an axis, on average, for which a member has totals of its own
 local COMPLEX = { complex64 = true, complex128 = true }
 
 -- What an element `x` counts as -------------------------------------------------------------------
@@ -48,11 +49,12 @@ local function indices_of(rank)
   return table.concat(names, ", "), ("[%s]"):format(table.concat(names, "]["))
 end
 
-local function range_of(shape, call)
+local function range_of(shape, call, device)
   local range = { shape, precision = call.precision }
   for key, value in pairs(call.options) do
     range[key] = value
   end
+  range.device = device or range.device
   return range
 end
 
@@ -79,7 +81,7 @@ return function(%s)
 end]]
 
 -- In `formula`, `total('name', {term})` is a reduction over one row, and RESULT is its place.
-local function along(call, rows, out, formula, length)
+local function along(call, rows, out, formula, length, device)
   local indices, subscripts = indices_of(#out.shape)
   local body = formula
     :gsub("RESULT", "out" .. subscripts)
@@ -89,7 +91,8 @@ local function along(call, rows, out, formula, length)
     end)
   if #rows.shape == 1 then subscripts = "" end
   local fn = maker_of(ALONG:format(indices, subscripts, body))(rows, out, hpxcl.reduce, length)
-  return on_behalf(call.position, call.name, hpxcl.parallel_for, range_of(out.shape, call), fn)
+  local range = range_of(out.shape, call, device)
+  return on_behalf(call.position, call.name, hpxcl.parallel_for, range, fn)
 end
 
 -- Calls -------------------------------------------------------------------------------------------
@@ -105,7 +108,7 @@ local function read_call(name, data, options, position)
   call.options = mistakes.options(position, name, options, KEYS)
   local device = on_behalf(position, name, core.choose_device, call.options, data)
   if has_doubles[device] == nil then has_doubles[device] = device:info().fp64 end
-  call.precision = has_doubles[device] and "f64" or "f32"
+  call.device, call.precision = device, has_doubles[device] and "f64" or "f32"
   return call
 end
 
@@ -154,8 +157,7 @@ local function result_type(call)
   return name == "mean" and "f64" or type == "u64" and type or "i64"
 end
 
-local function formula_for(call)
-  local name, type = call.name, call.type
+local function formula_for(name, type)
   local scale = name == "mean" and " / length" or ""
   if COMPLEX[type] then
     local format = "RESULT = { re = total('sum', {x.re})%s, im = total('sum', {x.im})%s }"
@@ -169,6 +171,50 @@ local function formula_for(call)
   end
   local decode = type == "bool" and " == 1" or type == "u64" and " ~ (1 << 63)" or ""
   return ("RESULT = total('%s', {%s})%s"):format(name, as_key(type, name), decode)
+end
+
+-- A group holds data by its slowest axis, so a total along that would bring it all to each member.
+local function crosses_members(call, rows)
+  local members, axes = call.device.members, { core.axes(rows) }
+  local rank = #axes // 2
+  if not members or axes[rank] < LEAST_SHARE * #members then return false end
+  for axis = 1, rank - 1 do
+    if axes[axis] > 1 and axes[rank + axis] > axes[2 * rank] then return false end
+  end
+  return true
+end
+
+-- Of a member's totals, which are not rounded yet.
+local function partial_type(call)
+  local type = result_type(call)
+  if call.name == "min" or call.name == "max" then return type end
+  if COMPLEX[type] then return call.precision == "f64" and "complex128" or type end
+  return is_float(type) and call.precision or type
+end
+
+-- Each member takes the totals of its share of every row, and then those are combined.
+local function along_shares(call, rows, out, length)
+  local group, name, type, rank = call.device, call.name, partial_type(call), #rows.shape
+  local shares, order, cuts, first, future = {}, { [rank] = 1 }, {}, 1, nil
+  core.survey(group)
+  for member, last in ipairs(core.cut(group, length)) do
+    if last >= first then
+      shares[#shares + 1], first = { member = group.members[member], first, last }, last + 1
+    end
+  end
+  for axis = 1, rank - 1 do
+    order[axis], cuts[axis] = axis + 1, {}
+  end
+  local totals <close> = group:zeros(type, { #shares, table.unpack(out.shape) })
+  for n, share in ipairs(shares) do
+    cuts[rank] = { share[1], share[2] }
+    local part <close> = rows:slice(table.unpack(cuts))
+    local own <close> = totals[n]
+    local step = along(call, part, own, formula_for(name, call.type), 1, share.member)
+    future = core.add_step(step, future)
+  end
+  local columns <close> = rank > 1 and totals:transpose(order) or totals:flat()
+  return core.add_step(along(call, columns, out, formula_for(name, type), length), future)
 end
 
 local function of_axis(call, data, given)
@@ -185,13 +231,14 @@ local function of_axis(call, data, given)
     order[n] = n < axis and n or n + 1
   end
   table.insert(order, axis)
-  local rows <close> = shape[1] and data:transpose(order) or nil
+  local rows <close> = data:transpose(order)
   local type, device = result_type(call), data.device
   shape[1] = shape[1] or 1
   -- A device without doubles can still convert to them.
   local computed = type == "f64" and call.precision == "f32" and "f32" or type
   local out = device and device:zeros(computed, shape) or core.zeros(computed, shape)
-  local future = along(call, rows or data, out, formula_for(call), length)
+  local future = crosses_members(call, rows) and along_shares(call, rows, out, length)
+    or along(call, rows, out, formula_for(name, call.type), length)
   if computed ~= type then
     local narrow <close> = out
     out = narrow:copy(type)
