@@ -17,6 +17,13 @@ end
 ---@type fun(position: integer, name: string, fn: function, ...: any): any
 mistakes.on_behalf = core.on_behalf
 
+---@param what string
+---@param value any that was given in its place
+---@return string problem
+function mistakes.expected(what, value)
+  return ("%s expected, got %s"):format(what, core.kind(value) or type(value))
+end
+
 ---@param key any
 ---@param known string[]
 ---@return string problem
@@ -36,7 +43,7 @@ function mistakes.options(position, name, options, keys)
   local copy, known = {}, {}
   if options == nil then return copy end
   if type(options) ~= "table" then
-    mistakes.bad_argument(position, name, "table expected, got " .. type(options))
+    mistakes.bad_argument(position, name, mistakes.expected("table", options))
   end
   for key, mark in keys:gmatch "([a-z]+)(%??)" do
     known[#known + 1], copy[key] = key, options[key]
@@ -54,11 +61,7 @@ function mistakes.options(position, name, options, keys)
     local futures = type(copy.after) == "table" and copy.after or { copy.after }
     for _, future in ipairs(futures) do
       if core.kind(future) ~= "future" then
-        mistakes.bad_argument(
-          position,
-          name,
-          "after: future expected, got " .. (core.kind(future) or type(future))
-        )
+        mistakes.bad_argument(position, name, "after: " .. mistakes.expected("future", future))
       end
     end
   end
@@ -69,11 +72,11 @@ end
 ---@param position integer
 ---@param name string
 ---@param value any
----@param rank integer? the axes that it must have
+---@param rank 1? if it must have one axis
 function mistakes.check_data(position, name, value, rank)
   local kind = core.kind(value)
   if kind ~= "buffer" and kind ~= "array" then
-    mistakes.bad_argument(position, name, "buffer expected, got " .. (kind or type(value)))
+    mistakes.bad_argument(position, name, mistakes.expected("buffer", value))
   end
   local shape = value.shape
   if rank and #shape ~= rank then

@@ -1,5 +1,4 @@
 -- The checks that hpxcl.read, load and save share. Each `_problem` gives nil if there is none.
-local core = require "hpxcl.core"
 local mistakes = require "hpxcl.mistakes"
 local shapes = require "hpxcl.files.shapes"
 
@@ -12,17 +11,10 @@ function arguments.check(name, position, problem)
   if problem then mistakes.bad_argument(position, name, problem) end
 end
 
----@param what string
----@param value any
----@return string
-function arguments.expected(what, value)
-  return ("%s expected, got %s"):format(what, core.kind(value) or type(value))
-end
-
 ---@param path any
 ---@return string?
 function arguments.path_problem(path)
-  if type(path) ~= "string" then return arguments.expected("string", path) end
+  if type(path) ~= "string" then return mistakes.expected("string", path) end
   if path:find "\0" then return "string contains zeros" end
 end
 
@@ -32,7 +24,7 @@ end
 ---@return string?
 function arguments.options_problem(options, known, example)
   if options == nil then return end
-  if type(options) ~= "table" then return arguments.expected("table", options) end
+  if type(options) ~= "table" then return mistakes.expected("table", options) end
   for key in pairs(options) do
     local is_known = false
     for _, name in ipairs(known) do
@@ -48,7 +40,7 @@ end
 ---@param shape any
 ---@return string?
 function arguments.shape_problem(shape)
-  if type(shape) ~= "table" then return "option 'shape': " .. arguments.expected("table", shape) end
+  if type(shape) ~= "table" then return "option 'shape': " .. mistakes.expected("table", shape) end
   if not shapes.count(shapes.whole(shape)) then
     return "shape must be a list of whole numbers, none negative"
   end

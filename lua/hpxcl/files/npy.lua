@@ -3,16 +3,17 @@ local dtype = require "hpxcl.files.dtype"
 local parse_literal = require "hpxcl.files.literal"
 local shapes = require "hpxcl.files.shapes"
 
-local npy = { MAGIC = "\x93NUMPY" }
+local npy = {}
 
+local MAGIC = "\x93NUMPY"
 local LENGTH_FORMATS = { "<I2", "<I4", "<I4" }
 local MAX_HEADER, ALIGNMENT = 1 << 20, 64
 
 local function from_latin1(byte) return utf8.char(byte:byte()) end
 
 local function read_text(source)
-  local start = source.input:read(#npy.MAGIC)
-  if start ~= npy.MAGIC:sub(1, #start) then source:refuse("io", "it is not a .npy file") end
+  local start = source.input:read(#MAGIC)
+  if start ~= MAGIC:sub(1, #start) then source:refuse("io", "it is not a .npy file") end
   local major, minor = source:read(2):byte(1, 2)
   local format = minor == 0 and LENGTH_FORMATS[major]
     or source:refuse("unsupported", "version %d.%d of .npy is not supported", major, minor)
@@ -71,9 +72,9 @@ function npy.header(element, shape)
   if #text + ALIGNMENT > MAX_HEADER then return nil, "its header would be longer than 1 MiB" end
   local version = #text + ALIGNMENT < 1 << 16 and 1 or 2
   local length = LENGTH_FORMATS[version]
-  local padding = -(#npy.MAGIC + 2 + length:packsize() + #text + 1) % ALIGNMENT
+  local padding = -(#MAGIC + 2 + length:packsize() + #text + 1) % ALIGNMENT
   text = text .. (" "):rep(padding) .. "\n"
-  return npy.MAGIC .. string.char(version, 0) .. length:pack(#text) .. text
+  return MAGIC .. string.char(version, 0) .. length:pack(#text) .. text
 end
 
 ---@param target hpxcl.FileTarget

@@ -4,6 +4,7 @@ local arguments = require "hpxcl.files.arguments"
 local ascii = require "hpxcl.ascii"
 local core = require "hpxcl.core"
 local files = require "hpxcl.core.files"
+local mistakes = require "hpxcl.mistakes"
 local named = require "hpxcl.files.named"
 local shapes = require "hpxcl.files.shapes"
 
@@ -24,7 +25,7 @@ local function check(position, problem) arguments.check("save", position, proble
 local function data_problem(data)
   local kind = core.kind(data)
   if kind ~= "buffer" and kind ~= "array" and kind ~= "variable" then
-    return arguments.expected("buffer or array", data)
+    return mistakes.expected("buffer or array", data)
   end
 end
 

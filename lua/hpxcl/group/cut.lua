@@ -13,6 +13,8 @@ local MAX_DEALS, MOST_BYTES_TO_DEAL = 8, 256 << 20
 ---@field memory any the same for views of the same array
 ---@field offset integer in bytes, as is the next
 ---@field size integer
+---@field is_strided boolean?
+---@field number integer? of its parameter
 
 ---@class hpxcl.group.Request
 ---@field reach hpxcl.passes.Reach

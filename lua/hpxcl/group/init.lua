@@ -9,8 +9,6 @@ local function refuse(position, format, ...)
   mistakes.bad_argument(position, "group", format:format(...))
 end
 
-local function kind_of(value) return core.kind(value) or type(value) end
-
 local function read_weights(given, count)
   if given ~= nil and (type(given) ~= "table" or #given ~= count) then
     refuse(2, "weights: a list of %d numbers expected, one for each device", count)
@@ -58,13 +56,13 @@ local group = {}
 ---@return any
 function group.group(devices, options)
   if type(devices) ~= "table" then
-    refuse(1, "list of devices expected, got %s", kind_of(devices))
+    refuse(1, "%s", mistakes.expected("list of devices", devices))
   end
   local list = {}
   for n = 1, math.min(#devices, MAX_MEMBERS + 1) do
     list[n] = devices[n]
     if core.kind(list[n]) ~= "device" then
-      refuse(1, "item %d: device expected, got %s", n, kind_of(list[n]))
+      refuse(1, "item %d: %s", n, mistakes.expected("device", list[n]))
     end
   end
   if not list[1] then refuse(1, "at least one device expected") end

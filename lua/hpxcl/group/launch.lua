@@ -32,12 +32,14 @@ local INDICES_PER_UNIT = 2048 -- that keep a GPU's multiprocessor busy
 ---@field owner hpxcl.parallel.Setups
 ---@field shared hpxcl.group.Shared
 ---@field given table
----@field seen any[] what the next four were made from
----@field request hpxcl.group.Request
+---@field seen any[] what the rest were made from
+---@field is_planned boolean?
+---@field views table<hpxcl.ir.Node, hpxcl.group.View>
 ---@field cut hpxcl.group.Cut? absent if the first member is to run the kernel as any device would
----@field launches hpxcl.group.Launch[]?
+---@field arranged hpxcl.group.Launch[]
+---@field launches hpxcl.group.Launch[]? the same, once they are built
 ---@field finale hpxcl.group.Launch?
----@field alone hpxcl.parallel.Setup? for that
+---@field alone hpxcl.parallel.Setup? the first member's, for the whole range
 local Spread = { is_spread = true }
 Spread.__index = Spread
 
