@@ -1,5 +1,7 @@
 #include "core/access.h"
 
+#include "base/sizes.h"
+
 // Past this a failed box spoils the gaps between its rows too, so that the record stays small.
 enum { MOST_FAILED_ROWS = 1 << 16 };
 
@@ -42,6 +44,7 @@ static bool near_failure(const hx_access *access) {
 }
 
 hx_error *hx_accesses_failure(const hx_op *op) {
+  if (op->carries_failures) return NULL;
   for (hx_access *access = op->accesses; access < op->accesses + op->access_count; access++) {
     if (!(access->mode & HX_READ)) continue;
     if (access->block->failures.incomplete) return hx_out_of_memory();
@@ -53,6 +56,24 @@ hx_error *hx_accesses_failure(const hx_op *op) {
     }
   }
   return NULL;
+}
+
+bool hx_accesses_can_carry(const hx_op *op) {
+  if (!op->is_upkeep || op->access_count != 2) return false;
+  const hx_access *from = &op->accesses[1];
+  size_t begin = from->offset, end = begin + from->size;
+  return hx_ranges_gap(&from->block->failures, &begin, &end);
+}
+
+static void carry_failures(const hx_access *to, const hx_access *from) {
+  const hx_ranges *failures = &from->block->failures;
+  size_t at = from->offset, end = at + from->size, shift = to->offset - from->offset;
+  for (hx_range_entry *failed; (failed = hx_ranges_find(failures, at, end));) {
+    size_t begin = hx_max(at, failed->interval.begin);
+    at = hx_min(end, failed->interval.end);
+    hx_ranges_add(&to->block->failures, begin + shift, at + shift, failed->error);
+  }
+  to->block->failures.incomplete |= failures->incomplete;
 }
 
 static void record(const hx_access *access, hx_error *failure) {
@@ -77,4 +98,5 @@ void hx_accesses_record(const hx_op *op) {
     bool node_knows = access->block->published && op->started;
     if (op->failure ? !node_knows : near_failure(access)) record(access, op->failure);
   }
+  if (op->carries_failures && !op->failure) carry_failures(&op->accesses[0], &op->accesses[1]);
 }

@@ -63,8 +63,9 @@ static hx_error *issue_upkeep(hx_op *op, hx_block *to, size_t begin, size_t end)
   return NULL;
 }
 
-// A copy fails as a whole, so it is cut wherever a failure could begin or end. That also lets each
-// stretch go as soon as its own writer has finished.
+// A copy that has started fails as a whole, so it is cut wherever a failure could begin or end.
+// That also lets each stretch go as soon as its own writer has finished. The rows of a box are too
+// many for that, and are left to the copy's `carries_failures`.
 static hx_error *copy_in_stretches(holder to, hx_block *from, size_t begin, size_t end) {
   hx_error *error = hx_block_touch(to.block, begin, end - begin);
   while (begin < end && !error) {

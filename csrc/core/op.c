@@ -190,12 +190,16 @@ static void predecessor_finished(hx_watcher *watcher, hx_future *from) {
   if (edge->to->polls) stop_if_in_vain(edge->to);
 }
 
+// Whether a device that can do the waiting may have its successors now.
+static bool has_started_well(const hx_op *op) {
+  return op->started && !op->failure && !op->carries_failures;
+}
+
 static void enter(hx_op *op) {
   assert(hx_op_is_well_formed(op));
   hx_runtime *runtime = op->future.runtime;
   for (hx_edge *edge = op->edges; edge < op->edges + op->edge_count; edge++) {
-    const hx_op *from = (const hx_op *)edge->from;
-    edge->holding = !(edge->native && from->started && !from->failure);
+    edge->holding = !(edge->native && has_started_well((const hx_op *)edge->from));
     op->holds += edge->holding;
     hx_future_watch(edge->from, &edge->watcher, predecessor_finished);
   }
@@ -293,6 +297,8 @@ static void start(hx_op *op) {
     hold_until_finished(op);
     return;
   }
+  op->carries_failures = spoilt && hx_accesses_can_carry(op);
+  if (op->carries_failures) spoilt = NULL;
   if (op->share && !spoilt && !op->failure && !hx_share_admit(op)) return;
   runtime->held--;
   inherit_from_data(op, spoilt);
@@ -311,7 +317,7 @@ static void start(hx_op *op) {
     op->owned.start(op);
   else
     hx_op_done(op, NULL);
-  if (!op->done) release_native_successors(op);
+  if (!op->done && has_started_well(op)) release_native_successors(op);
 }
 
 // Nobody need wait for what is ahead of a cancelled operation.

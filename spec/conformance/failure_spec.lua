@@ -74,6 +74,25 @@ describe("a failure", function()
       check.holds({ 2, 6 }, array)
     end)
 
+    it("keeps to its elements when an array travels behind a box", function()
+      for _, outcome in ipairs { "succeeds", "fails" } do
+        local array, gate, resolve, reject = hpxcl.array("i32", { 1, 2, 3 }), hpxcl.promise()
+        local good, bad = array:sub(2, 2), array:sub(3)
+        if outcome == "succeeds" then
+          good, bad = bad, good
+          spoil(array, "no luck")
+        end
+        array:write_rect({ 2, 2 }, { size = { 1, 2 }, dst_pitch = { 2 }, after = gate })
+        local fetched = array:prefetch(dev)
+        assert.is_true(outcome == "succeeds" and resolve() or reject "no luck")
+        check.fails(fetched, "no luck")
+        check.fails(kernels.copy(1, bad, ints(1)), "no luck")
+        local copy = ints(1)
+        kernels.copy(1, good, copy)
+        check.holds({ 2 }, copy)
+      end
+    end)
+
     it("spoils the array that a read was to fill", function()
       local into = hpxcl.array("i32", 1)
       check.fails(spoil(ints(1), "no luck"):read { into = into })
