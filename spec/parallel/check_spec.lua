@@ -65,6 +65,17 @@ describe("a checked function", function()
       assert.equal(-4, z[1].re)
     end)
 
+    it("has complex elements as references", function()
+      local z = make("complex128", { 1, 2, 3 })
+      check.finishes(run(1, function()
+        local first = z[1]
+        first.im, z[2].re = 4, 5
+        z[3], z[1] = first * z[2], 7
+        z[2].im = first.re
+      end))
+      assert.equal("7.0+0.0i 5.0+1.0i 5.0+20.0i", ("%s %s %s"):format(z[1], z[2], z[3]))
+    end)
+
     it("has struct elements as references, with their metatables", function()
       local bodies, steps = make(Body, check.sequence(2, body)), make(Vec, { { x = 1 }, { y = 1 } })
       check.finishes(run(2, function(i)

@@ -161,6 +161,7 @@ end
 local function gather(layout, value, name)
   if value == nil and not layout.parts then return layout.type ~= "bool" and 0 end
   if not layout.parts then return value end
+  if layout.is_complex and type(value) == "number" then value = { re = value } end
   if value ~= nil and type(value) ~= "table" then
     faults.raise("out_of_range", "cannot store a %s value in '%s'", type(value), name)
   end

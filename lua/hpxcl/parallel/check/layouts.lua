@@ -1,15 +1,20 @@
 -- Element types as trees of parts, so that structs and their array fields are handled alike.
 
+local complex = require "hpxcl.complex"
 local core = require "hpxcl.core"
 
----How a value lies in memory: a scalar, a struct, or a struct's field of several values.
+local COMPLEX_PARTS = { complex64 = "f32", complex128 = "f64" }
+
+---How a value lies in memory: a scalar, a struct, or a struct's field of several values. A complex
+---number counts as a struct.
 ---@class hpxcl.check.Layout
 ---@field type any of the scalar or the struct; for several values, of each
 ---@field size integer in bytes
 ---@field parts table<any, { offset: integer, layout: hpxcl.check.Layout }>? unless it is a scalar
 ---@field keys any[]? of the parts, in order
 ---@field count integer? of several values
----@field metatable table? the script's
+---@field metatable table? of its values
+---@field is_complex boolean?
 ---@field reference_metatable table?
 
 local function add_part(layout, key, offset, part)
@@ -31,7 +36,12 @@ end
 local function layout_of(element, known)
   if known[element] then return known[element] end
   local layout = { type = element, size = core.check.size_of(element) }
-  if type(element) ~= "string" then
+  if COMPLEX_PARTS[element] then
+    local part = layout_of(COMPLEX_PARTS[element], known)
+    layout.parts, layout.keys, layout.metatable, layout.is_complex = {}, {}, complex.metatable, true
+    add_part(layout, "re", 0, part)
+    add_part(layout, "im", part.size, part)
+  elseif type(element) ~= "string" then
     layout.parts, layout.keys, layout.metatable = {}, {}, core.struct_metatable(element)
     for _, field in ipairs(element.fields) do
       local each = layout_of(field.type, known)

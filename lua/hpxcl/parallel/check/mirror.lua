@@ -97,7 +97,7 @@ function Mirror:locate(layout, address)
   return views[shift], address // size + 1
 end
 
----@param layout hpxcl.check.Layout of a number, a boolean or a complex number
+---@param layout hpxcl.check.Layout of a number or a boolean
 ---@param address integer
 ---@return any
 function Mirror:load(layout, address)
@@ -110,12 +110,9 @@ end
 ---@param size integer
 function Mirror:claim(address, size) self:each_page(address, size, mark_written) end
 
-local function is_same(a, b)
-  if type(a) == "table" then return is_same(a.re, b.re) and is_same(a.im, b.im) end
-  return a == b or a ~= a and b ~= b
-end
+local function is_same(a, b) return rawequal(a, b) or a ~= a and b ~= b end
 
----@param layout hpxcl.check.Layout as for `load`
+---@param layout hpxcl.check.Layout of one element
 ---@param address integer
 ---@param value any
 ---@return boolean has_changed
