@@ -180,7 +180,16 @@ describe("captures", function()
           p[1], p[2] = p[4], p[5]
           p[3].point, p[6].mass = point, at[p[3].id % 2 + 1] + other.mass
         end
-        for _, rearrange in ipairs { exchange, insertion, parts } do
+        local function listed(p)
+          local list = {}
+          for k = 1, #p do
+            list[k] = p[k]
+          end
+          for k = 1, #p do
+            p[k] = list[#p + 1 - k]
+          end
+        end
+        for _, rearrange in ipairs { exchange, insertion, parts, listed } do
           local expected = check.sequence(6, function(i) return body(i * 5 % 7) end)
           local bodies = dev:buffer(Body, expected)
           hpxcl.parallel_for(1, function() rearrange(bodies) end)

@@ -162,6 +162,12 @@ describe("what cannot be compiled", function()
     ["local s = {} hpxcl.parallel_for(2, function(k) s.x = k end)"] = "assign to a table",
     ["hpxcl.parallel_for({ 2, fast = true }, print)"] = "takes only counts and 'offset'",
     ["hpxcl.zeros('f32', i)"] = "must come from captured integers",
+    ["hpxcl.parallel_for({ 2, offset = { 1, 1 } }, print)"] = "offset has more dimensions",
+    ["hpxcl.parallel_for({ { 2 }, 2 }, print)"] = "numbers or one shape",
+    ["hpxcl.parallel_for(i > 1 and 2 or { 2 }, print)"] = "as many on every path",
+    ["hpxcl.reduce(2, { 'sum', 'argmin' }, math.abs)"] = "reduce needs 'sum'",
+    ["local b = bodies; local p = i > 1 and b[1].pos or b[2].pos; b[1] = {}; y[i] = p[1]"] = "keep",
+    ["local s = {}; s[i] = bodies[1]; bodies[1].mass = 1; bodies[2] = s[i]"] = "a list holds",
     ["n = n + 1"] = "cannot assign to the captured 'n'; use hpxcl.reduce",
     ["total = 1"] = "cannot assign to the global 'total'; make it a local",
     ["t[1] = 2"] = "cannot assign to a field of table 't'",
@@ -202,6 +208,20 @@ describe("what cannot be compiled", function()
     end
     local expected = here(-2) .. " attempt to reduce a nil value"
     assert.equal(expected, check.code("compile", reduce_nothing).message)
+  end)
+
+  it("raises for what a combining function has no index for", function()
+    for code, reason in pairs {
+      ["return math.random(a, b)"] = "draw them where the values are made",
+      ["local t = {} t[a] = b return t[1] or a"] = "cannot have a table with computed keys",
+      ["return hpxcl.zeros('i64', 1)[a]"] = "only a kernel's outer function",
+    } do
+      local combine = load(("local hpxcl = ... return function(a, b) %s end"):format(code))(hpxcl)
+      local function launch()
+        hpxcl.reduce(2, combine, function(i) return i end)
+      end
+      check.mentions(check.code("compile", launch), reason)
+    end
   end)
 
   it("raises past the limits on size and on arguments", function()

@@ -248,6 +248,27 @@ describe("a Lua kernel", function()
       check.holds({ 2 ^ 63, 1.5 }, out)
     end)
 
+    it("keeps the digits of such a number in loops and totals", function()
+      local large = (1 << 53) + 1
+      agree_on_integers(dev, 4, function(i)
+        local sum = 0
+        for k = i == 4 and 1.0 or 1, 3, i == 3 and 1.0 or 1 do
+          sum = sum + (i < 3 and k * large % 1000 or k)
+        end
+        for _ = i > 4 and 0.5 or MAX - i, MAX do
+          sum = sum + 1
+        end
+        return sum
+      end)
+      local function value(i) return i == 3 and 0.0 or large + i - 2 end
+      agree_on_integers(dev, 2, function(i) return value(i) % 1000 end)
+      local range, into = { 3, device = dev }, dev:variable "i64"
+      assert.equal(2, select(2, hpxcl.reduce(range, "argmax", value):await()))
+      check.holds({ large - 1, large, 0 }, hpxcl.collect("i64", range, value):await())
+      hpxcl.reduce({ 3, into = into }, function(a, b) return math.max(a, b) end, value)
+      assert.equal(large, into.value)
+    end)
+
     it("narrows floats, and not integers, with precision f32", function()
       local out = dev:buffer("f64", 3)
       local function kernel()

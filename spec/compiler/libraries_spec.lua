@@ -78,6 +78,7 @@ describe("a library's routine in a kernel", function()
           marks[i % 2 == 0 and a or b] = i > 4 and 30 or nil
           return (marks[a] or 100) + (marks[b] or 2000) + marks[map] + (registry[a] and 1 or 0)
         end,
+        defaults = function(i) return table.remove({ 1, i }, nil) + (math.tointeger "8" or 0) end,
         module = function(i) return require("math").abs(-i) end,
         iterator = function(i) return select(2, step({ 5, 6, 7 }, i % 3)) end,
         character = function(i)

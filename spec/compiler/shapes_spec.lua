@@ -116,6 +116,18 @@ describe("shapes in a kernel", function()
       )
     end)
 
+    it("end ipairs with whichever buffer or list was chosen", function()
+      local lists = { dev:buffer("f32", { 1, 2 }), dev:buffer("i32", { 10, 20, 30 }) }
+      local function sum_of(i)
+        local sum = 0
+        for _, value in ipairs(lists[i] or { i, i }) do
+          sum = sum + value
+        end
+        return sum
+      end
+      check.holds({ 3, 60, 6 }, hpxcl.tabulate("f64", 3, sum_of))
+    end)
+
     it("convert every 16-bit float as the script does", function()
       local bits = hpxcl.array("u16", check.sequence(65536, function(n) return n - 1 end))
       for _, type in ipairs { "f16", "bf16" } do

@@ -341,5 +341,39 @@ describe("tables in a kernel", function()
       assert.is_true(bodies[2].at == Vec(3, 4))
       assert.same({ 2, 5 }, bodies[2].ids)
     end)
+
+    it("fit a struct when they would in the script", function()
+      local records = dev:buffer(hpxcl.struct { { "n", "i32" }, { "ids", "i32", 2 } }, 2)
+      local function store(which)
+        records:discard()
+        return hpxcl.parallel_for(2, function(i)
+          local record = { n = i > 1 and 5 or nil, ids = i == 1 and { 1, 2 } or nil }
+          if which == 1 then record.m = 1 end
+          if which == 2 then record.ids = { 1, 2, 3 } end
+          if which == 3 then record.ids = { 1 } end
+          records[i] = record
+        end)
+      end
+      check.fails(store(1), "the elements of 'records' have no field 'm'")
+      check.fails(store(2), "too many values for 'ids', which holds 2")
+      check.fails(store(3), "attempt to store a nil value")
+      store(0)
+      check.holds({ { n = 0, ids = { 1, 2 } }, { n = 5, ids = { 0, 0 } } }, records)
+    end)
+
+    it("are collected, whatever their form", function()
+      local Point = hpxcl.struct { { "x", "i32" }, { "y", "i32" } }
+      local points = hpxcl.collect(Point, { 4, device = dev }, function(i)
+        if i == 1 then return { y = 7 } end
+        if i > 2 then return Vec(i, -i) end
+      end)
+      check.holds({ { x = 0, y = 7 }, { x = 3, y = -3 }, { x = 4, y = -4 } }, points:await())
+    end)
+
+    it("are combined though a field might have been nil", function()
+      local function choose(a, b) return { x = a.x > 0 and a.x + b.x or nil, y = a.y + b.y } end
+      local function make(i) return { x = i > 0 and i or nil, y = 1 } end
+      assert.same({ x = 10, y = 4 }, hpxcl.reduce({ 4, device = dev }, choose, make):await())
+    end)
   end)
 end)

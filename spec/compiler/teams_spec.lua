@@ -71,6 +71,57 @@ local function specify_teams(dev, is_foreign_layout)
     end
   end)
 
+  it("reduce by lists, argmin, argmax and functions, as the script does", function()
+    -- PoCL takes minutes to build so many barriers. A nil turns code off when compiling.
+    local has_all, large = not is_foreign_layout or nil, (1 << 53) + 1
+    local function join(a, b) return { low = math.min(a.low, b.low), count = a.count + b.count } end
+    local function summarise(y, reduce, put)
+      local range = { y - 1, 23, offset = { 4 } }
+      local function holed(p, q) return q % 5 == y and 0 / 0 or cell(p, q) % 7 - 0.5 end
+      local function wide(p, q) return y == 4 and 0.5 or large + cell(p, q) end
+      local function zero(p, q) return p + q == 7 and 0.0 or p + q > 7 and -0.0 or 1.0 end
+      local function both(p, q) return cell(p, q), cell(p, q) / 4 end
+      local function single(p, q) return { low = cell(p, q), count = 1 } end
+      put(1, reduce(range, { "sum", "min" }, both):await())
+      put(2, reduce(range, "argmax", holed):await())
+      if not has_all then return end
+      put(3, reduce(range, "argmin", cell):await())
+      put(4, 1 / (reduce(range, "argmin", zero):await() or 1))
+      local top, p, q = reduce(range, "argmax", wide):await()
+      put(5, top and top % 1000, p, q)
+      put(6, reduce(range, "sum", wide):await() % 1000)
+      local all = reduce(range, join, single):await()
+      put(7, all and all.low, all and all.count)
+    end
+    local function writer(rows)
+      return function(n, ...)
+        local a, b, c = ...
+        rows[n][1], rows[n][2], rows[n][3], rows[n][4] = select("#", ...), a or -1, b or -1, c or -1
+      end
+    end
+    local function checked(range, ...)
+      return hpxcl.reduce({ range[1], range[2], offset = range.offset, check = true }, ...)
+    end
+    local expected, out = hpxcl.zeros("f64", { 5, 7, 4 }), dev:zeros("f64", { 5, 7, 4 })
+    for y = 1, #expected do
+      summarise(y, checked, writer(expected[y]))
+    end
+    hpxcl.parallel_for(
+      { #out, team = 8 },
+      function(y) summarise(y, hpxcl.reduce, writer(out[y])) end
+    )
+    assert.same(expected:totable(), out:totable())
+  end)
+
+  it("leave the outer function's element as it was when they overwrite it", function()
+    local z = dev:buffer("complex128", { 2, { re = 0, im = 4 }, 8 })
+    hpxcl.parallel_for({ 1, team = 2 }, function(i)
+      local pivot = z[i]
+      hpxcl.parallel_for(#z, function(k) z[k] = z[k] / pivot end)
+    end)
+    check.holds({ 1, 0, 0, 2, 4, 0 }, z:as "f64")
+  end)
+
   it("share zeroed arrays, with atomics", function()
     if is_foreign_layout then pending "PoCL 3.1 vectorises it wrongly for AVX-512; see Oclgrind" end
     local a, bins = matrix("i32", 21, 300), 7
@@ -141,6 +192,26 @@ end
 describe("loops inside a kernel", function()
   devices.each(function(dev)
     oracle.in_each_layout(dev, specify_teams)
+
+    it("fail for a range or a shape that the script could not have", function()
+      local function run(which)
+        return hpxcl.parallel_for({ 1, device = dev }, function(i)
+          if which == 1 then hpxcl.parallel_for({ i << 32, i << 32 }, cell) end
+          if which == 2 then hpxcl.zeros("i32", { 1 << 32, 1 << 32 })[i][i] = 1 end
+          if which == 3 then hpxcl.parallel_for({ 1, 1, offset = -i }, cell) end
+        end)
+      end
+      check.fails(run(1), "too large")
+      check.fails(run(2), "too large")
+      check.fails(run(3), "offset -1 is out of range")
+    end)
+
+    it("are plain loops in a combining function", function()
+      local function add(a, b)
+        return hpxcl.reduce(2, "sum", function(k) return k == 1 and a or b end):await()
+      end
+      assert.equal(55, hpxcl.reduce({ 10, device = dev }, add, function(i) return i end):await())
+    end)
 
     it("are close with `fast`, whose checks stay", function()
       local function formula(i)

@@ -103,6 +103,7 @@ local function machine_for(translation, total, copies, has_index)
   if has_index then table.insert(inputs, node.new("input", "integer", #inputs + 1)) end
   local machine = translation:machine(inputs)
   machine.indices = { has_index and inputs[#inputs] or nil }
+  machine.is_combining, machine.level = true, 1 -- it has no team
   return machine, inputs
 end
 
@@ -155,7 +156,9 @@ local function translate(translation, fn, mode, into, fixed)
     local first = machine.narrowed(results[1] or values.NIL, values.is_number)
     mode.reduction = values.is_number(first) and "sum" or nil
   end
-  local total = mode.reduction and totals.of(machine, mode, results, operate)
+  local given = operation and operation[1] == "collect" and out or operate
+  local total = mode.reduction
+    and totals.of(machine, operation or { mode.reduction }, results, fixed.indices, given)
   local plan = {
     mode = mode,
     item = finish(machine, total and total.parts or {}),

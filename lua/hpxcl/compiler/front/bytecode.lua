@@ -1,7 +1,6 @@
 -- Reads what string.dump writes: a function's prototype, with or without debug information.
 
 ---@class hpxcl.front.Prototype
----@field line_defined integer
 ---@field parameters integer
 ---@field is_vararg boolean
 ---@field frame_size integer
@@ -85,7 +84,7 @@ end
 
 function Reader:prototype()
   self:string() -- the source's name
-  local prototype = { line_defined = self:size(), constants = {} }
+  local first_line, prototype = self:size(), { constants = {} }
   self:size() -- the last line
   prototype.parameters = self:unpack "B"
   prototype.is_vararg = self:unpack "B" ~= 0
@@ -96,7 +95,7 @@ function Reader:prototype()
   end
   prototype.upvalues = self:list(self.upvalue)
   prototype.children = self:list(self.prototype)
-  prototype.lines = self:lines(prototype.line_defined)
+  prototype.lines = self:lines(first_line)
   self:list(self.skip_local)
   for i = 1, self:size() do
     prototype.upvalues[i].name = self:string()

@@ -6,9 +6,9 @@ local bytecode = require "hpxcl.compiler.front.bytecode"
 local complex = require "hpxcl.complex"
 local copied = require "hpxcl.compiler.front.tables.copied"
 local core = require "hpxcl.core"
+local memory = require "hpxcl.compiler.front.memory"
 local node = require "hpxcl.compiler.ir.node"
 local steps = require "hpxcl.parallel.steps"
-local structs = require "hpxcl.compiler.front.structs"
 local values = require "hpxcl.compiler.front.values"
 
 local constant, LENGTH, STRIDE = node.constant, values.LENGTH, values.STRIDE
@@ -131,11 +131,11 @@ function Captures:data_value(capture)
       MISTAKEN_FOR_DATA[kind] or other:format(kind or type(capture.actual))
     )
   end
-  local type, _, is_variable, memory, rank, unit_axis = core.describe_data(capture.actual)
+  local type, _, is_variable, address, rank, unit_axis = core.describe_data(capture.actual)
   local data =
-    { kind = "data", type = type, element = structs.layout(type), is_variable = is_variable }
+    { kind = "data", type = type, element = memory.layout(type), is_variable = is_variable }
   data.rank, data.unit_axis, data.offset, data.place =
-    rank, unit_axis, constant(0), ("%p"):format(memory)
+    rank, unit_axis, constant(0), ("%p"):format(address)
   local function part(key, part_kind)
     data[key] = self:parameter(part_kind, { capture = capture, part = key, name = name })
   end

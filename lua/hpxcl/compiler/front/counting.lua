@@ -2,6 +2,7 @@
 
 local constant = require("hpxcl.compiler.ir.node").constant
 local numbers = require "hpxcl.compiler.front.numbers"
+local values = require "hpxcl.compiler.front.values"
 
 local ZERO_STEP = "'for' step is zero"
 
@@ -53,16 +54,28 @@ function counting.start(m, first, limit, step)
   local to_float = numbers.to_float
   local runs, counter, last, by =
     start_floats(m, to_float(m, first), to_float(m, limit), to_float(m, step))
-  if numbers.is_exact(m, first) or step.kind == "float" then return runs, counter, last, by end
-  return is_within(m, first, limit, step), first, limit, step -- an integer's digits are kept
+  if first.kind == "float" or step.kind == "float" then return runs, counter, last, by end
+  -- On the paths where both are integers, so is the counter.
+  local graph = m.graph
+  local mixed = values.as_mixed(graph, first)
+  local is_integer =
+    graph:compute("both", mixed.is_integer, values.as_mixed(graph, step).is_integer)
+  runs = graph:compute("select", is_integer, is_within(m, first, limit, step), runs)
+  return runs, values.changed(mixed, { is_integer = is_integer }), limit, step
 end
 
 ---Returns whether the body runs again, and the new counter.
 ---@param m hpxcl.front.Machine
 function counting.step(m, counter, limit, step)
   local advanced = numbers.binary(m, "add", counter, step)
-  if advanced.kind ~= "integer" then return is_within(m, advanced, limit, step), advanced end
-  return m.graph:compute("has_room", counter, limit, step), advanced
+  local graph = m.graph
+  if advanced.kind == "integer" then
+    return graph:compute("has_room", counter, limit, step), advanced
+  end
+  local continues = is_within(m, advanced, limit, step)
+  if advanced.kind == "float" then return continues, advanced end
+  local has_not_wrapped = is_within(m, counter, advanced, step)
+  return graph:compute("both", continues, has_not_wrapped), advanced
 end
 
 return counting

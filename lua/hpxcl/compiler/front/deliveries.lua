@@ -102,8 +102,8 @@ function deliveries.to_element(m, total, operation, out)
   local graph, inputs, count = m.graph, m.graph.inputs, #total.identity
   local before, index = { table.unpack(inputs, 1, count) }, inputs[#inputs]
   local after = { table.unpack(inputs, count + 1, 2 * count) }
-  if total.kept then
-    local function keep() store_at(m, total, total.kept, after, out, after[1]) end
+  if operation[1] == "collect" then
+    local function keep() structs.scatter(m, memory.locate(m, out, after[1]), after, 2) end
     m:choose(graph:compute("lt", before[1], after[1]), keep, nothing)
   elseif operation.scan == "inclusive" then
     store_at(m, total, total.results[1], after, out, index)

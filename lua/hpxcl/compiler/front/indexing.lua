@@ -16,7 +16,6 @@ local indexing = {}
 indexing.members = { data = {}, future = {}, string = {} }
 indexing.members.message = indexing.members.string
 
-local function is_present(item) return item.kind ~= "nil" end
 local function is_function(value) return values.kind_of(value).type == "function" end
 
 -- The value of `if_present(value)`, or where the value is nil that of `if_nil()`.
@@ -25,7 +24,7 @@ local function unless_nil(m, value, if_present, if_nil)
   return m:choose(
     m:is_like(value, NIL),
     if_nil,
-    function() return if_present(m.narrowed(value, is_present)) end
+    function() return if_present(m.narrowed(value, values.is_present)) end
   )
 end
 

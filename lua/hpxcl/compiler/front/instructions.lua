@@ -1,5 +1,4 @@
 -- Turns Lua 5.4's 83 opcodes into a linked list of fewer, more regular instructions.
---
 
 ---Its list items are its operands: { register = n }, { upvalue = n } or { constant = value }.
 ---@class hpxcl.front.Instruction

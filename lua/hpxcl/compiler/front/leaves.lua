@@ -1,26 +1,28 @@
 -- Takes numbers, booleans and tables of one form apart into nodes, and puts them together again.
 
-local constant = require("hpxcl.compiler.ir.node").constant
 local indexing = require "hpxcl.compiler.front.indexing"
+local inside = require("hpxcl.compiler.front.forms").inside
+local node = require "hpxcl.compiler.ir.node"
 local numbers = require "hpxcl.compiler.front.numbers"
 local tables = require "hpxcl.compiler.front.tables"
 local values = require "hpxcl.compiler.front.values"
 
-local NIL = values.NIL
+local NIL, ZERO, ONE = values.NIL, node.constant(0), node.constant(1)
 local MAX_NESTING = 6
 
 ---A leaf has a `kind` and a place. A table has `keys`, with the outline of each as a list item.
+---A mixed leaf has three parts: a float, an integer, and one that is 0 unless the integer counts.
 ---@class hpxcl.front.Outline
 ---@field [integer] hpxcl.front.Outline
----@field kind "integer"|"float"|"boolean"|nil
+---@field kind "integer"|"float"|"mixed"|"boolean"|nil
 ---@field at integer? among the parts
----@field path string? the same in every attempt
+---@field site hpxcl.front.Site? keeps the `wider_kind` that earlier attempts have found it to need
 ---@field keys any[]?
 ---@field metatable hpxcl.front.Value?
 
 local leaves = {}
 
-local function is_something(value) return value.kind ~= "nil" end
+local function append(list, more) table.move(more, 1, #more, #list + 1, list) end
 
 -- A struct's array field counts as a list.
 local function keys_of(m, value)
@@ -36,45 +38,57 @@ end
 
 local function field(m, value, key) return indexing.get(m, value, values.from_literal(key)) end
 
-local function floats_of(m)
-  m.decisions.floats = m.decisions.floats or {}
-  return m.decisions.floats
-end
+local FIRST_KIND = { ["nil"] = "integer", mixed = "float" }
+local WIDER_KIND = { integer = "float", float = "mixed" }
 
-local function outline_of(m, value, kinds, path, depth)
+local function outline_of(m, value, blanks, site, depth)
   if value.kind == "union" then
     local first -- on its own path, where its fields may be read
     m:dispatch(value, function(item)
-      if is_something(item) then first = first or outline_of(m, item, kinds, path, depth) end
+      if values.is_present(item) then first = first or outline_of(m, item, blanks, site, depth) end
     end)
-    return first or outline_of(m, NIL, kinds, path, depth)
+    return first or outline_of(m, NIL, blanks, site, depth)
   end
   if value.kind == "nil" or value.kind == "boolean" or values.is_number(value) then
-    local is_float = value.kind == "mixed" or floats_of(m)[path]
-    table.insert(kinds, is_float and "float" or value.kind == "nil" and "integer" or value.kind)
-    return { kind = kinds[#kinds], at = #kinds, path = path }
+    local kind, at = site.wider_kind or FIRST_KIND[value.kind] or value.kind, #blanks + 1
+    append(blanks, kind == "mixed" and { node.blank "float", ZERO, ZERO } or { node.blank(kind) })
+    return { kind = kind, at = at, site = site }
   end
   local keys = depth < MAX_NESTING and keys_of(m, value) or nil
   local metatable = keys and tables.metatable(m, value)
   if not (metatable and values.is_timeless(metatable)) then
     m:refuse(
-      "cannot combine or collect %s; use numbers, booleans, or tables of them with fixed keys",
+      "cannot combine %s; use numbers, booleans, or tables of them with fixed keys",
       values.describe(value)
     )
   end
   local outline = { keys = keys, metatable = metatable }
   for n, key in ipairs(outline.keys) do
-    outline[n] = outline_of(m, field(m, value, key), kinds, ("%s.%s"):format(path, key), depth + 1)
+    outline[n] =
+      outline_of(m, field(m, value, key), blanks, inside(inside(site, "fields"), key), depth + 1)
   end
   return outline
 end
 
----The outline of a value. Adds the kind of each of its leaves to a list.
+---The outline of a value. Adds a constant like each of its parts to a list.
 ---@param m hpxcl.front.Machine
 ---@param value hpxcl.front.Value
----@param kinds string[]
+---@param blanks hpxcl.ir.Node[]
 ---@return hpxcl.front.Outline
-function leaves.outline(m, value, kinds) return outline_of(m, value, kinds, "", 0) end
+function leaves.outline(m, value, blanks)
+  local site = m:new_site "outline"
+  return m:holding({ value }, function() return outline_of(m, value, blanks, site, 0) end)
+end
+
+---The parts of a mixed leaf. For a whole float, the integer is that number too.
+---@param m hpxcl.front.Machine
+---@param number hpxcl.front.Value
+---@return hpxcl.ir.Node[]
+function leaves.of_mixed(m, number)
+  local mixed = values.as_mixed(m.graph, number)
+  local flag = m.graph:compute("select", mixed.is_integer, ONE, ZERO)
+  return { mixed.float, (numbers.as_key(m, number)), flag }
+end
 
 local function actual(metatable) return metatable.capture and metatable.capture.actual end
 
@@ -93,15 +107,18 @@ local function split_item(m, outline, value)
     m:mistake(NIL, format, values.describe(value))
     return {}
   end
-  if outline.kind == "float" then return { numbers.to_float(m, value) } end
-  if outline.kind and value.kind ~= outline.kind then
-    floats_of(m)[outline.path] = true
+  if outline.kind == "mixed" then return leaves.of_mixed(m, value) end
+  if outline.kind == "float" and numbers.is_exact(m, value) then
+    return { numbers.to_float(m, value) }
+  end
+  if outline.kind == value.kind then return { value } end
+  if outline.kind then
+    outline.site.wider_kind = WIDER_KIND[outline.kind]
     m.start_again()
   end
-  local parts = { outline.kind and value }
-  for n, key in ipairs(outline.keys or {}) do
-    local own = leaves.split(m, outline[n], field(m, value, key))
-    table.move(own, 1, #own, #parts + 1, parts)
+  local parts = {}
+  for n, key in ipairs(outline.keys) do
+    append(parts, leaves.split(m, outline[n], field(m, value, key)))
   end
   return parts
 end
@@ -112,7 +129,8 @@ end
 ---@param value hpxcl.front.Value
 ---@return hpxcl.ir.Node[]
 function leaves.split(m, outline, value)
-  return m:dispatch_all(value, function(item) return split_item(m, outline, item) end)
+  local function split(item) return split_item(m, outline, item) end
+  return m:holding({ value }, function() return m:dispatch_all(value, split) end)
 end
 
 ---@param m hpxcl.front.Machine
@@ -120,25 +138,17 @@ end
 ---@param parts hpxcl.ir.Node[]
 ---@return hpxcl.front.Value
 function leaves.join(m, outline, parts)
+  if outline.kind == "mixed" then
+    local float, integer, flag = table.unpack(parts, outline.at)
+    return numbers.mixed(m, float, integer, m.graph:compute("lt", ZERO, flag), math.huge)
+  end
   if outline.at then return parts[outline.at] end
   local made = tables.new(m)
   for n, key in ipairs(outline.keys) do
     tables.set(m, made, values.from_literal(key), leaves.join(m, outline[n], parts))
   end
-  if is_something(outline.metatable) then tables.set_metatable(m, made, outline.metatable) end
+  if values.is_present(outline.metatable) then tables.set_metatable(m, made, outline.metatable) end
   return made
-end
-
-local BLANKS = { integer = constant(0), float = constant(0.0), boolean = constant(false) }
-
----@param kinds string[]
----@return hpxcl.ir.Node[] constants
-function leaves.blanks(kinds)
-  local blanks = {}
-  for n, kind in ipairs(kinds) do
-    blanks[n] = BLANKS[kind]
-  end
-  return blanks
 end
 
 return leaves

@@ -70,7 +70,7 @@ local function roll(frame, site, start_again, body, counter)
       junction.block.loop = nil
       return
     end
-    machine.loop_count = (machine.loop_count or 0) + 1
+    machine.loop_count = machine.loop_count + 1
     local handed_on = machine:join(paths, inside(site, "latch"))
     local back = machine:leave(handed_on) --[[@as hpxcl.front.Path]]
     machine.push_results { back }
@@ -91,23 +91,11 @@ function loops.translate(frame, site, paths, body, hints)
   if type(hints) == "function" then hints = hints() end
   local start_again, turns = checkpoint(machine, results), hints.turns
   local is_forced = machine.decisions.must_unroll or hints.is_forced
-  if is_forced and turns and turns <= MAX_FORCED_TURNS then
-    if unroll(frame, site, start_again(), body, turns) then return end
-  elseif
-    not machine.lessons[site] and (is_forced and hints.may_end or turns and turns <= MAX_TURNS)
-  then
-    if
-      unroll(
-        frame,
-        site,
-        start_again(),
-        body,
-        turns or MAX_TURNS,
-        not is_forced and MAX_NODES or nil
-      )
-    then
-      return
-    end
+  local must_try = is_forced and turns and turns <= MAX_FORCED_TURNS
+  local is_worth_trying = is_forced and hints.may_end or turns and turns <= MAX_TURNS
+  if must_try or is_worth_trying and not machine.lessons[site] then
+    local max_nodes = not is_forced and MAX_NODES or nil
+    if unroll(frame, site, start_again(), body, turns or MAX_TURNS, max_nodes) then return end
   end
   roll(frame, inside(site, "rolled"), start_again, body, hints.counter)
   machine.lessons[site] = machine.lessons[site] or merge.new_lessons() -- no use in trying again

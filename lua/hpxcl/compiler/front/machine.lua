@@ -33,7 +33,6 @@ local MAX_VALUES, MAX_REASON, MAX_CALLERS = 29, 440, 3 -- within what a report h
 ---@field tag_count integer
 ---@field pools hpxcl.front.Pool[]
 ---@field must_unroll boolean?
----@field floats table<string, true>? the leaves of a total that are not always integers
 
 ---@class hpxcl.front.Machine
 ---@field graph hpxcl.ir.Graph
@@ -51,13 +50,15 @@ local MAX_VALUES, MAX_REASON, MAX_CALLERS = 29, 440, 3 -- within what a report h
 ---@field births table<hpxcl.front.Value, hpxcl.front.Birth> of stored tables
 ---@field instructions integer how many are in the graph
 ---@field work integer how many were translated, also in vain
----@field loop_count integer? how many loops are in the graph
+---@field loop_count integer how many loops are in the graph
+---@field is_combining boolean? its graph works on totals, and so has no index of its own
 ---@field is_too_large boolean?
 ---@field tolerance integer above 0, the path may be one that Lua never takes
 ---@field mistakes { block: hpxcl.ir.Block, text: string, is_certain: boolean }[]
 ---@field deciders hpxcl.ir.Node[] the conditions of the branches and loops so far
 ---@field assignments { origin: hpxcl.front.Origin, block: hpxcl.ir.Block }[]
 ---@field stores { node: hpxcl.ir.Node, source: string, name: string }[]
+---@field overwritten hpxcl.front.Value[] the structs that were assigned whole
 ---@field has_raised boolean? `error` or `assert` can end a path
 ---@field compares_places boolean? the graph holds only while the same captures share memory
 ---@field must_repeat boolean? a decision has changed what was translated already
@@ -86,11 +87,13 @@ function Machine.new(settings, captures, decisions)
     births = {},
     instructions = 0,
     work = 0,
+    loop_count = 0,
     tolerance = 0,
     mistakes = {},
     deciders = {},
     assignments = {},
     stores = {},
+    overwritten = {},
   }, Machine)
 end
 

@@ -6,7 +6,7 @@ local numbers = require "hpxcl.compiler.front.numbers"
 local values = require "hpxcl.compiler.front.values"
 
 local LENGTH, STRIDE = values.LENGTH, values.STRIDE
-local ZERO, ONE = constant(0), constant(1)
+local ONE = constant(1)
 
 ---Where in a capture some data lies, if it was reached by indexing alone.
 ---@class hpxcl.front.Origin
@@ -15,6 +15,20 @@ local ZERO, ONE = constant(0), constant(1)
 
 local memory = {}
 
+local function complex_of(part)
+  local size = elements[part].size
+  local fields =
+    { { name = "re", type = part, offset = 0 }, { name = "im", type = part, offset = size } }
+  return { size = 2 * size, alignment = size, fields = fields, is_complex = true }
+end
+
+local COMPLEX = { complex64 = complex_of "f32", complex128 = complex_of "f64" }
+
+---An element type as translation sees it: the name of a plain one, or something with `fields`.
+---@param type string|userdata
+---@return any
+function memory.layout(type) return COMPLEX[type] or type end
+
 ---@param value hpxcl.front.Value data or a struct
 ---@return string
 function memory.quoted(value)
@@ -22,16 +36,6 @@ function memory.quoted(value)
 end
 
 local function quoted(m, value) return m.quote(memory.quoted(value)) end
-
----Data of one axis whose elements follow each other.
----@param fields table
----@param length hpxcl.ir.Node
----@return hpxcl.front.Value
-function memory.flat(fields, length)
-  fields.kind, fields.rank, fields.offset, fields.length1, fields.stride1 =
-    "data", 1, ZERO, length, ONE
-  return fields
-end
 
 ---A key as an index of one of data's axes, which fails unless it is one.
 ---@param m hpxcl.front.Machine
@@ -63,6 +67,10 @@ end
 ---@param key hpxcl.front.Value
 ---@return hpxcl.front.Value
 function memory.locate(m, data, key)
+  if data.is_stale then
+    local format = "the struct of %s may have been overwritten; keep the struct, not its field"
+    m:refuse(format, memory.quoted(data))
+  end
   local index = key.kind == "string" and ONE or memory.checked_index(m, data, 1, key)
   local part =
     values.changed(data, { rank = data.rank - 1, offset = memory.offset_at(m, data, 1, index) })

@@ -135,20 +135,16 @@ local function operand(m, operator, value)
   return numbers.to_integer(m, numbers.check(m, value, "perform bitwise operation on"))
 end
 
--- The float leads, unless rounding has let it drift from an integer that has not wrapped.
-local function mixed(m, float, integer, is_integer, bound)
-  local graph, number =
-    m.graph, { kind = "mixed", integer = integer, is_integer = is_integer, bound = bound }
-  if not is_exact(m, number) then
-    local fits = graph:compute("lt", graph:compute("fabs", float), constant(2.0 ^ 62))
-    float = graph:compute(
-      "select",
-      graph:compute("both", is_integer, fits),
-      graph:compute("to_float", integer),
-      float
-    )
-  end
-  number.float = float
+---A mixed number whose float may have been rounded on its way. The float leads, unless it has
+---drifted from an integer that has not wrapped.
+---@param m hpxcl.front.Machine
+---@return hpxcl.front.Value
+function numbers.mixed(m, float, integer, is_integer, bound)
+  local graph = m.graph
+  local fits = graph:compute("lt", graph:compute("fabs", float), constant(2.0 ^ 62))
+  local takes_integer = graph:compute("both", is_integer, fits)
+  local number = { kind = "mixed", integer = integer, is_integer = is_integer, bound = bound }
+  number.float = graph:compute("select", takes_integer, graph:compute("to_float", integer), float)
   return number
 end
 
@@ -172,13 +168,11 @@ function numbers.mixed_binary(m, operator, x, y, float)
     is_integer = graph:compute("both", is_integer, graph:compute("negate", is_zero))
     divisor = graph:compute("select", is_zero, constant(1), divisor)
   end
-  return mixed(
-    m,
-    float,
-    graph:compute(operator, x.integer, divisor),
-    is_integer,
-    BOUNDS[operator](x.bound, y.bound)
-  )
+  local result = { kind = "mixed", float = float, is_integer = is_integer }
+  result.integer, result.bound =
+    graph:compute(operator, x.integer, divisor), BOUNDS[operator](x.bound, y.bound)
+  if is_exact(m, result) and is_exact(m, x) and is_exact(m, y) then return result end
+  return numbers.mixed(m, float, result.integer, is_integer, result.bound)
 end
 
 ---@param m hpxcl.front.Machine

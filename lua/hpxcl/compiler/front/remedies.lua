@@ -43,7 +43,7 @@ function remedies.apply(machine)
   if fix_captures(conditions_above(machine.graph.block), "boolean") then return true end
   if machine.is_too_large then return false end
   if fix_captures(machine.deciders, "boolean") then return true end
-  if not decisions.must_unroll and (machine.loops_around > 0 or machine.loop_count) then
+  if not decisions.must_unroll and (machine.loops_around > 0 or machine.loop_count > 0) then
     decisions.must_unroll = true
     return true
   end

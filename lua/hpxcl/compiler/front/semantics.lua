@@ -116,31 +116,18 @@ local function outcomes(i)
   return i.next, i.target
 end
 
-local function may_be_true(item) return item.kind ~= "nil" and item.value ~= false end
-
 function semantics.compare(frame, i, x, y)
   local m, register = frame.machine, i[1].register
   local holds, if_true, if_false = operators.compare(m, i.operator, x, y), outcomes(i)
   if m:is_dead() then return end
-  local tells_apart = x.kind == "union" and i.operator == "eq" and values.kind_of(y).is_constant
-  return branch(
-    frame,
-    holds,
-    if_true,
-    if_false,
-    tells_apart
-      and y.kind ~= "captured"
-      and function(is_equal)
-        local category = values.category(y)
-        frame:set(
-          register,
-          m.narrowed(
-            frame:get(register),
-            function(item) return (values.category(item) == category) == is_equal end
-          )
-        )
-      end
-  )
+  local function narrow(is_equal)
+    local category = values.category(y)
+    local function fits(item) return (values.category(item) == category) == is_equal end
+    frame:set(register, m.narrowed(frame:get(register), fits))
+  end
+  local is_unique = values.kind_of(y).is_constant and y.kind ~= "captured"
+  local tells_apart = x.kind == "union" and i.operator == "eq" and is_unique
+  return branch(frame, holds, if_true, if_false, tells_apart and narrow)
 end
 
 -- On the path that jumps, register a gets the value: that is how `and` and `or` yield it.
@@ -148,7 +135,7 @@ function semantics.test(frame, i, value)
   local m, tested, if_true, if_false = frame.machine, i[1].register, outcomes(i)
   local sets_something = tested ~= i.a or value.kind == "union" or value.kind == "boolean"
   return branch(frame, m:truth(value), if_true, if_false, sets_something and function(is_true)
-    local known = m.narrowed(value, is_true and may_be_true or values.may_be_false)
+    local known = m.narrowed(value, is_true and values.may_be_true or values.may_be_false)
     if known.kind == "boolean" and is_true == i.when then known = constant(is_true) end
     if not frame.live.boxed[tested] or value.kind == "union" then frame:set(tested, known) end
     if is_true == i.when then frame:set(i.a, known) end
@@ -181,7 +168,7 @@ function semantics.iterate(frame, i)
     frame:jump(i.target, ends)
     if goes_on then
       m:resume(goes_on)
-      results[1] = m.narrowed(results[1], function(item) return item.kind ~= "nil" end)
+      results[1] = m.narrowed(results[1], values.is_present)
       frame:set(i.a + 2, results[1])
       frame:set_list(i.a + 4, i.results, results)
       frame:jump(i.next, m:leave())

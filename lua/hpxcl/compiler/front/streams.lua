@@ -41,6 +41,9 @@ end
 ---@param ... hpxcl.front.Value
 ---@return hpxcl.front.Value
 function streams.random(m, ...)
+  if m.is_combining then
+    m:refuse "a combining function has no random numbers; draw them where the values are made"
+  end
   local graph, bits = m.graph, streams.draw(m)
   if ... or graph.precision == "f64" then
     return calls.first(m, m.captures:internal(random.shape), bits, ...)

@@ -3,33 +3,20 @@
 local constant = require("hpxcl.compiler.ir.node").constant
 local elements = require "hpxcl.compiler.ir.elements"
 local memory = require "hpxcl.compiler.front.memory"
+local references = require "hpxcl.compiler.front.references"
+local tables = require "hpxcl.compiler.front.tables"
 local values = require "hpxcl.compiler.front.values"
 
-local ZERO = constant(0)
+local NIL, ZERO = values.NIL, constant(0)
 
 local structs = {}
 
-local function complex_of(part)
-  local size = elements[part].size
-  local fields =
-    { { name = "re", type = part, offset = 0 }, { name = "im", type = part, offset = size } }
-  return { size = 2 * size, alignment = size, fields = fields, is_complex = true }
-end
-
-local COMPLEX = { complex64 = complex_of "f32", complex128 = complex_of "f64" }
-
----An element type as translation sees it: the name of a plain one, or something with `fields`.
----@param type string|userdata
----@return any
-function structs.layout(type) return COMPLEX[type] or type end
-
 -- A field as data: of one axis if it is an array, and otherwise of none.
 local function field_place(m, struct, field)
-  local data = memory.flat(
-    { element = structs.layout(field.type), name = field.name, owner = struct },
-    constant(field.count or 1)
-  )
-  data.rank, data.space = field.count and 1 or 0, struct.space
+  local data = { kind = "data", element = memory.layout(field.type), name = field.name }
+  data.rank, data.offset, data.length1, data.stride1 =
+    field.count and 1 or 0, ZERO, constant(field.count or 1), constant(1)
+  data.owner, data.space = struct, struct.space
   data.place = struct.place and struct.place .. "." .. field.name
   data.copy, data.at = struct.copy, field.offset
   data.pointer = struct.pointer
@@ -63,114 +50,132 @@ function structs.get(m, struct, key)
   return field and (field.rank > 0 and field or memory.load(m, field))
 end
 
-local function contains(outer, inner)
-  if outer == inner then return true end
-  for _, field in ipairs(elements[outer] and {} or outer.fields) do
-    if contains(structs.layout(field.type), inner) then return true end
-  end
-  return false
-end
-
-local function may_lie_in(m, target, struct)
-  if not (target.place and struct.place) then return contains(target.element, struct.element) end
-  m.compares_places = true
-  return struct.place:find(target.place, 1, true) == 1
-end
-
--- In Lua, assigning to `p[i]` leaves a local that came from there as it was. Swaps rely on that.
-local function keep_copies(m, target)
-  m.state:replace(function(value)
-    local struct = value.kind == "struct" and value or value.kind == "data" and value.owner
-    if not struct or struct.copy or not may_lie_in(m, target, struct) then return nil end
-    local kept = values.changed(value, { copy = values.bytes_of(m.graph, struct) })
-    kept.pointer, kept.place, kept.owner = nil, nil, nil
-    return kept
-  end)
-end
-
 local function element_of(data, n)
   return values.changed(data, { rank = 0, offset = constant(n - 1) })
 end
 
--- Lists the stores that put a value in a place. All is read first, since it may lie in that place.
-local function plan_stores(m, place, value, get, stores)
-  local element = place.element
+local function is_plain(place) return place.rank == 0 and elements[place.element] ~= nil end
+
+-- The keys and the places of what a struct or an array field consists of.
+local function parts_of(m, place)
+  local keys, places = {}, {}
   if place.rank > 0 then
     for n = 1, place.length1.value do
-      plan_stores(
-        m,
-        element_of(place, n),
-        value.kind == "nil" and value or get(m, value, constant(n)),
-        get,
-        stores
-      )
+      keys[n], places[n] = constant(n), element_of(place, n)
     end
-  elseif elements[element] then
-    local blank = elements[element].kind == "boolean" and constant(false) or ZERO
-    local is_missing = value.kind == "nil"
-    table.insert(
-      stores,
-      { place = place, value = memory.convert(m, place, is_missing and blank or value) }
-    )
-  else
-    local struct, is_real = memory.load(m, place), element.is_complex and values.is_number(value)
-    for n, field in ipairs(element.fields) do
-      local part = is_real and (n == 1 and value or ZERO)
-        or value.kind == "nil" and value
-        or get(m, value, values.string(field.name))
-      plan_stores(m, field_place(m, struct, field), part, get, stores)
+    return keys, places
+  end
+  local struct = memory.load(m, place)
+  for n, field in ipairs(place.element.fields) do
+    keys[n], places[n] = values.string(field.name), field_place(m, struct, field)
+  end
+  return keys, places
+end
+
+local function check_list(m, place, list, get)
+  local name, length = memory.quoted(place), place.length1
+  if not (tables.is_table(list) or list.kind == "data") then
+    return m:mistake(list, "cannot assign to all of %s but from a list", name)
+  end
+  local fits = list.kind == "data" and m.graph:compute("le", list.length1, length)
+    or m:is_like(get(m, list, constant(length.value + 1)), NIL)
+  m:check(fits, m.quote(("too many values for %s, which holds %d"):format(name, length.value)))
+end
+
+local function check_record(m, place, record)
+  local name, layout = memory.quoted(place), place.element
+  if not (tables.is_table(record) or layout.is_complex and values.is_number(record)) then
+    local format = "cannot store %s in %s; store a table of its fields"
+    return m:mistake(record, format, values.describe(record), name)
+  end
+  -- The keys of a copied table are not known.
+  if layout.is_complex or record.kind == "copied" then return end
+  local is_field = {}
+  for _, field in ipairs(layout.fields) do
+    is_field[field.name] = true
+  end
+  for _, key in ipairs(tables.keys(m, record) or {}) do
+    if not (is_field[key] or m:is_dead()) then
+      local is_nil = m:is_like(tables.get(m, record, values.from_literal(key)), NIL)
+      m:check(is_nil, m.quote(("the elements of %s have no field '%s'"):format(name, key)))
     end
   end
-  return stores
 end
 
-local function store_number(m, place, value)
-  if m:is_dead() then return end
-  local store = m.graph:add("store", elements[place.element], place.pointer, place.offset, value)
-  table.insert(m.stores, { node = store, source = m.source, name = memory.quoted(place) })
+local function gather_item(m, place, value, get, may_be_missing)
+  local is_missing = may_be_missing and value.kind == "nil"
+  if is_plain(place) then
+    local blank = elements[place.element].kind == "boolean" and constant(false) or ZERO
+    return { memory.convert(m, place, is_missing and blank or value) }
+  end
+  if not is_missing then (place.rank > 0 and check_list or check_record)(m, place, value, get) end
+  local gathered, keys, places = {}, parts_of(m, place)
+  for n, key in ipairs(keys) do
+    if m:is_dead() then break end
+    local part = is_missing and NIL
+      or values.is_number(value) and (n == 1 and value or NIL)
+      or get(m, value, key)
+    local own = structs.gather(m, places[n], part, get, is_missing or place.rank == 0)
+    table.move(own, 1, #own, #gathered + 1, gathered)
+  end
+  return gathered
 end
 
+---The numbers and booleans that a place would hold after a value is stored there.
+---@param m hpxcl.front.Machine
+---@param place hpxcl.front.Value
+---@param value hpxcl.front.Value
+---@param get fun(m: hpxcl.front.Machine, object: table, key: table): table indexes a value
+---@param may_be_missing boolean? nil counts as zeros, as it does for a struct's fields
+---@return hpxcl.ir.Node[]
+function structs.gather(m, place, value, get, may_be_missing)
+  local function gather(item) return gather_item(m, place, item, get, may_be_missing) end
+  return m:holding({ value }, function() return m:dispatch_all(value, gather) end)
+end
+
+---Stores what `gather` gave, from `gathered[at]` on, and says where the rest starts.
+---@param m hpxcl.front.Machine
+---@param place hpxcl.front.Value
+---@param gathered hpxcl.ir.Node[]
+---@param at integer
+---@return integer
+function structs.scatter(m, place, gathered, at)
+  if m:is_dead() then return at end
+  if is_plain(place) then
+    local store =
+      m.graph:add("store", elements[place.element], place.pointer, place.offset, gathered[at])
+    table.insert(m.stores, { node = store, source = m.source, name = memory.quoted(place) })
+    return at + 1
+  end
+  for _, part in ipairs(select(2, parts_of(m, place))) do
+    at = structs.scatter(m, part, gathered, at)
+  end
+  return at
+end
+
+-- All is read first, since it may lie in that place.
 local function store_whole(m, place, value, get)
-  local target, type = place.rank == 0 and memory.load(m, place), values.kind_of(value).type
+  local target = place.rank == 0 and memory.load(m, place)
   if target and value.kind == "struct" and value.element == place.element then
     local bytes = values.bytes_of(m.graph, value)
-    keep_copies(m, target)
+    references.keep_copies(m, target)
     return m.graph:add("store_bytes", values.bytes_detail[place.element], target.pointer, bytes)
   end
-  if
-    not (
-      type == "table"
-      or type == "number" and target and place.element.is_complex
-      or not target and value.kind == "data"
-    )
-  then
-    local name = memory.quoted(place)
-    if not target then
-      return m:mistake(value, "cannot assign to all of %s but from a list", name)
-    end
-    return m:mistake(
-      value,
-      "cannot store %s in %s; store a table of its fields",
-      values.describe(value),
-      name
-    )
-  end
-  local stores = plan_stores(m, place, value, get, {})
-  if target then keep_copies(m, target) end
-  for _, store in ipairs(stores) do
-    store_number(m, store.place, store.value)
-  end
+  local gathered = structs.gather(m, place, value, get)
+  if target then references.keep_copies(m, target) end
+  structs.scatter(m, place, gathered, 1)
 end
 
----Puts a value in the place of an element of any type. Missing fields of a table count as zero.
+---Puts a value in the place of an element of any type, or of a field.
 ---@param m hpxcl.front.Machine
 ---@param place hpxcl.front.Value
 ---@param value hpxcl.front.Value
 ---@param get fun(m: hpxcl.front.Machine, object: table, key: table): table indexes a value
 function structs.store(m, place, value, get)
   memory.check_writable(m, place)
-  if elements[place.element] then
-    store_number(m, place, memory.convert(m, place, value))
+  if place.space then references.check_change(m, place) end
+  if is_plain(place) then
+    structs.scatter(m, place, { memory.convert(m, place, value) }, 1)
   else
     m:dispatch(value, function(item) store_whole(m, place, item, get) end)
   end
@@ -184,6 +189,7 @@ function structs.set(m, struct, key, value, get)
   if not field then return structs.refuse_field(m, struct, key) end
   if field.rank == 0 then return structs.store(m, field, value, get) end
   memory.check_writable(m, element_of(field, 1))
+  references.check_change(m, field)
   m:dispatch(value, function(item) store_whole(m, field, item, get) end)
 end
 

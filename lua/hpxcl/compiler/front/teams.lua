@@ -1,4 +1,4 @@
--- Parallel loops inside a kernel, and the arrays that their turns share.
+-- Parallel loops inside a kernel.
 --
 -- An inner loop is a plain one here, from `team_start` in steps of `team_size`. Its function cannot
 -- change the outer one's state, so the loop carries only its counter and its total.
@@ -6,45 +6,85 @@
 local Graph = require "hpxcl.compiler.ir.graph"
 local calls = require "hpxcl.compiler.front.calls"
 local constant = require("hpxcl.compiler.ir.node").constant
-local elements = require "hpxcl.compiler.ir.elements"
-local flow = require "hpxcl.compiler.ir.flow"
 local indexing = require "hpxcl.compiler.front.indexing"
-local numbers = require "hpxcl.compiler.front.numbers"
+local leaves = require "hpxcl.compiler.front.leaves"
 local reductions = require "hpxcl.compiler.ir.reductions"
+local references = require "hpxcl.compiler.front.references"
 local streams = require "hpxcl.compiler.front.streams"
-local structs = require "hpxcl.compiler.front.structs"
 local tables = require "hpxcl.compiler.front.tables"
+local totals = require "hpxcl.compiler.front.totals"
 local values = require "hpxcl.compiler.front.values"
 local views = require "hpxcl.compiler.front.views"
 
 local NIL, ZERO, ONE = values.NIL, constant(0), constant(1)
 
-local MAX_COUNT = constant(1 << 48) -- as for any launch
+local MAX_COUNT, MAX_NAMES = constant(1 << 48), 20 -- as for any launch
 
 local teams = {}
 
-local function check_sizes(m, counts)
-  if not counts[1] then m:refuse "a range or a shape needs at least one size" end
-  for _, count in ipairs(counts) do
-    m:check(
-      m.graph:compute("is_between", count, ZERO, MAX_COUNT),
-      "size %!i is out of range",
-      count
-    )
+local function check_each(m, integers, what)
+  for _, integer in ipairs(integers) do
+    local fits = m.graph:compute("is_between", integer, ZERO, MAX_COUNT)
+    m:check(fits, what .. " %!i is out of range", integer)
   end
-  return counts
+  return integers
+end
+
+---The counts of a range or the lengths of a shape, which fail if their product could wrap.
+---@param m hpxcl.front.Machine
+---@param given hpxcl.front.Value
+---@param unit integer? multiplies that product
+---@return hpxcl.ir.Node[]
+function teams.sizes(m, given, unit)
+  local graph, product = m.graph, constant(unit or 1)
+  local sizes = check_each(m, views.integers(m, given), "size")
+  if not sizes[1] then m:refuse "a range or a shape needs at least one size" end
+  for _, size in ipairs(sizes) do
+    if product ~= ONE then
+      local most = graph:compute("idiv", MAX_COUNT, graph:compute("max", product, ONE))
+      m:check(graph:compute("le", size, most), "the range or shape is too large")
+    end
+    product = graph:compute("mul", product, size)
+  end
+  return sizes
 end
 
 local function read_range(m, range)
-  if not tables.is_table(range) then return check_sizes(m, views.integers(m, range)), {} end
+  if not tables.is_table(range) then return teams.sizes(m, range), {} end
   for _, key in ipairs(tables.keys(m, range) or {}) do
     if type(key) == "string" and key ~= "offset" then
       m:refuse("an inner range takes only counts and 'offset'; give '%s' to the outer one", key)
     end
   end
   local first, offset = indexing.get(m, range, ONE), indexing.get(m, range, values.string "offset")
-  local counts = check_sizes(m, views.integers(m, tables.is_table(first) and first or range))
-  return counts, offset.kind == "nil" and {} or views.integers(m, offset)
+  local is_shape = tables.is_table(first)
+  if is_shape and indexing.get(m, range, constant(2)).kind ~= "nil" then
+    m:refuse "the sizes of a range are numbers or one shape, not both"
+  end
+  local counts = teams.sizes(m, is_shape and first or range)
+  local offsets = offset.kind == "nil" and {} or check_each(m, views.integers(m, offset), "offset")
+  if #offsets > #counts then m:refuse "offset has more dimensions than the range" end
+  return counts, offsets
+end
+
+local function read_operation(m, given)
+  if values.kind_of(given).type == "function" then return { "function", is_inner = true } end
+  local names, is_list = { given.text, is_inner = true }, tables.is_table(given)
+  for n = 1, is_list and MAX_NAMES + 1 or 0 do
+    local name = indexing.get(m, given, constant(n))
+    if name.kind == "nil" then break end
+    names[n] = name.text or "?"
+  end
+  local is_valid = names[1] and #names <= MAX_NAMES
+  for _, name in ipairs(names) do
+    is_valid = is_valid and (reductions[name] or not is_list and totals.EXTREMES[name])
+  end
+  if not is_valid then
+    local format = "reduce needs 'sum', 'product', 'min' or 'max', a list of up to %d of those, "
+      .. "'argmin', 'argmax' or a function, and the same on every path"
+    m:refuse(format, MAX_NAMES)
+  end
+  return names
 end
 
 -- The last index varies fastest, as in memory.
@@ -62,180 +102,132 @@ local function indices_at(graph, turn, counts, offsets)
   return indices
 end
 
--- Runs `body(turn)`, which may give a number, for `count` turns. Gives the total of those numbers.
-local function region_loop(m, region, count, body)
-  local graph, is_shared_out = m.graph, m.level == 0
+local function phis_for(graph, identity, block)
+  local phis = {}
+  for n, start in ipairs(identity) do
+    phis[n] = graph:phi(start.kind, block)
+  end
+  return phis
+end
+
+local function move_all(edge, phis, parts)
+  for n, phi in ipairs(edge and phis or {}) do
+    edge.moves[phi] = parts[n]
+  end
+end
+
+---Runs `body` for the turns from 0 up to `count`, and combines the totals that it may give.
+---@param m hpxcl.front.Machine
+---@param region hpxcl.ir.Region? without one, the turns run in order and are not shared out
+---@param count hpxcl.ir.Node
+---@param body fun(turn: hpxcl.ir.Node): hpxcl.front.Totals?
+---@return hpxcl.front.Totals?, hpxcl.ir.Node[]? combined
+function teams.loop(m, region, count, body)
+  local graph, is_shared_out = m.graph, region and m.level == 0
   if is_shared_out then graph:add("team_enter", region, count) end
   local start = is_shared_out and graph:compute("team_start", count) or ZERO
   local step = is_shared_out and graph:compute "team_size" or ONE
   local runs, skips = graph:branch(graph:compute("lt", start, count))
-  local outer, header, turn, part, done = m.state, nil, nil, nil, nil
-  if runs then
-    graph:start_block { runs }
-    runs = graph:jump()
-    header = graph:start_block { runs }
-    graph:start_loop(region)
-    turn = graph:phi "integer"
-    runs.moves[turn] = start
-    m.state, m.level, m.loops_around = outer:fork(), m.level + 1, m.loops_around + 1
-    part = body(turn)
-    m.state, m.level, m.loops_around = outer, m.level - 1, m.loops_around - 1
-    m.loop_count = (m.loop_count or 0) + 1
+  if not runs then
+    if skips then graph:start_block { skips } end
+    return
   end
-  local reduction, kind = reductions[region.reduction], part and part.kind or "integer"
-  local so_far, total = reduction and header and graph:phi(kind, header), nil
-  if so_far then
-    runs.moves[so_far], total =
-      reduction.identity[kind], graph:compute(reduction.op[kind], so_far, part)
-  end
-  if not m:is_dead() then
-    local next_turn = graph:compute("add", turn, step)
-    local back
-    back, done = graph:branch(graph:compute("lt", next_turn, count))
-    back.moves = { [turn] = next_turn }
-    if so_far then back.moves[so_far] = total end
-    Graph.close_loop(assert(header), back)
-  elseif header then
+  graph:start_block { runs }
+  local entry = graph:jump() --[[@as hpxcl.ir.Edge]]
+  local header, outer = graph:start_block { entry }, m.state
+  graph:start_loop(region)
+  local turn = graph:phi "integer"
+  entry.moves[turn] = start
+  m.state, m.level, m.loops_around = outer:fork(), m.level + 1, m.loops_around + 1
+  local total = body(turn)
+  local identity = total and total.identity or {}
+  local so_far = phis_for(graph, identity, header)
+  move_all(entry, so_far, identity)
+  local combined = total and total.combine(m, so_far, total.parts)
+  m.state, m.level, m.loops_around = outer, m.level - 1, m.loops_around - 1
+  m.loop_count = m.loop_count + 1
+  local next_turn = graph:compute("add", turn, step)
+  local back, done = graph:branch(graph:compute("lt", next_turn, count))
+  if back then
+    back.moves[turn] = next_turn
+    move_all(back, so_far, combined)
+    Graph.close_loop(header, back)
+  else
     header.loop = nil
   end
-  if not (skips or done) then return ZERO end
-  graph:start_block(skips and { skips, done } or { done })
-  local result = reduction and graph:phi(kind)
-  if result and skips then skips.moves[result] = reduction.identity[kind] end
-  if result and done then done.moves[result] = total end
-  if is_shared_out then graph:add("team_leave", region) end
-  return result and (is_shared_out and graph:add("team_reduce", region.reduction, result) or result)
+  if not (skips or done) then return end
+  local parts = phis_for(graph, identity, graph:start_block(skips and { skips, done } or { done }))
+  move_all(skips, parts, identity)
+  move_all(done, parts, combined)
+  if not is_shared_out then return total, parts end
+  graph:add("team_leave", region)
+  return total, total and totals.of_team(graph, total, parts)
 end
 
-local function run(m, range, fn, reduction)
-  local counts, offsets = read_range(m, range or NIL)
-  if m:is_dead() then return ZERO, ZERO end
+-- Calls the function for each index. `total_of` makes a total of its first `wanted` results.
+local function run(m, region, counts, offsets, fn, wanted, total_of)
+  if m:is_dead() then return end
   local seed, count = streams.draw(m), views.product(m, counts)
-  return region_loop(m, { reduction = reduction }, count, function(turn)
+  local function body(turn)
     local indices, around = indices_at(m.graph, turn, counts, offsets), m.indices
     m.indices = table.move(indices, 1, #indices, #around + 1, { table.unpack(around) })
     streams.start(m, seed, ZERO, indices)
-    local result = calls.first(m, fn or NIL, table.unpack(indices))
-    result = reduction and numbers.check(m, result, "reduce")
+    local results = calls.call(m, fn or NIL, indices, wanted)
+    local total = total_of and total_of(results, turn)
     m.indices = around
-    return result and (result.float or result)
-  end),
-    count
+    return total
+  end
+  return references.around_loop(m, function() return teams.loop(m, region, count, body) end)
 end
 
 ---@param m hpxcl.front.Machine
 function teams.parallel_for(m, arguments)
-  run(m, arguments[1], arguments[2])
+  local counts, offsets = read_range(m, arguments[1] or NIL)
+  run(m, {}, counts, offsets, arguments[2], 0)
   return { { kind = "future" } }
+end
+
+-- The least or greatest of no integers is an infinity.
+local function or_infinite(m, name, number, has_any)
+  if name ~= "min" and name ~= "max" or number.kind == "float" or has_any.value then
+    return number
+  end
+  local graph, mixed = m.graph, values.as_mixed(m.graph, number)
+  return values.changed(mixed, {
+    float = graph:compute("select", has_any, mixed.float, reductions[name].identity.float),
+    is_integer = graph:compute("both", has_any, mixed.is_integer),
+  })
 end
 
 ---@param m hpxcl.front.Machine
 function teams.reduce(m, arguments)
-  local graph, name = m.graph, (arguments[2] or NIL).text
-  if not reductions[name] then
-    m:refuse "an inner reduce takes 'sum', 'product', 'min' or 'max'; use one for each result"
-  end
-  ---@type hpxcl.front.Value, hpxcl.ir.Node
-  local total, count = run(m, arguments[1], arguments[3], name)
-  -- Of nothing, these are infinite.
-  if total.kind == "integer" and (name == "min" or name == "max") then
-    local has_any = graph:compute("lt", ZERO, count)
-    local float = graph:compute(
-      "select",
-      has_any,
-      graph:compute("to_float", total),
-      reductions[name].identity.float
-    )
-    if has_any.value ~= true then
-      total =
-        { kind = "mixed", float = float, integer = total, is_integer = has_any, bound = math.huge }
+  local graph, operate = m.graph, arguments[2] or NIL
+  local counts, offsets = read_range(m, arguments[1] or NIL)
+  local operation = read_operation(m, operate)
+  -- Threads can hand each other totals only through the named reductions.
+  local region = operation[1] ~= "function" and { reduction = table.concat(operation, " ") } or nil
+  local function total_of(given, turn) return totals.of(m, operation, given, { turn }, operate) end
+  local total, parts = run(m, region, counts, offsets, arguments[3], #operation, total_of)
+  if m:is_dead() then return {} end
+  if not (total and parts) then -- the range is known to be empty
+    local zeros = {}
+    for n = 1, #operation do
+      zeros[n] = ZERO
     end
+    total = total_of(zeros, ZERO)
+    parts = total.identity
   end
-  return { { kind = "future", total } }
-end
-
-local function is_known_at_launch(node)
-  if
-    node.op == "input"
-    or node.op == "phi"
-    or node.detail and node.op ~= "parameter"
-    or node.kind ~= "integer"
-  then
-    return false
-  end
-  for _, argument in ipairs(node) do
-    if not is_known_at_launch(argument) then return false end
-  end
-  return true
-end
-
-local function may_point_to(pointer, array, seen)
-  if pointer.kind ~= "shared" or seen[pointer] or pointer.op == "parameter" then
-    return pointer == array
-  end
-  seen[pointer] = true
-  -- What comes round a loop that is still being translated is not known yet.
-  if pointer.op == "phi" and pointer.block.loop and not pointer.block.loop.latch then
-    return true
-  end
-  for _, source in ipairs(pointer.op == "phi" and flow.sources(pointer) or pointer) do
-    if may_point_to(source, array, seen) then return true end
-  end
-  return pointer.op == "list_load"
-end
-
-local function shared_pointer(m)
-  local site = m:new_site "zeros"
-  site.pointer = site.pointer
-    or m.captures:parameter("shared", { role = "shared", name = "shared" })
-  m.state:each_value(function(value)
-    if value.pointer and may_point_to(value.pointer, site.pointer, {}) then
-      m:refuse(
-        "an array from an earlier turn of this loop may still be in use; call "
-          .. "hpxcl.zeros before the loop"
-      )
+  local function found()
+    local future, has_any = { kind = "future" }, graph:compute("lt", ZERO, views.product(m, counts))
+    for n, name in ipairs(operation) do
+      future[n] = or_infinite(m, name, leaves.join(m, total.results[n], parts), has_any)
     end
-  end)
-  return site.pointer
-end
-
----@param m hpxcl.front.Machine
-function teams.zeros(m, arguments)
-  local graph, given = m.graph, arguments[1] or NIL
-  local element = structs.layout(given.layout or given.text)
-  local size = (elements[element] or type(element) ~= "string" and element or {}).size
-  if not size then
-    m:refuse "hpxcl.zeros needs an element type that is known when compiling, such as 'f32'"
+    local indices = total.ranking and indices_at(graph, parts[total.witness], counts, offsets) or {}
+    return table.move(indices, 1, #indices, 2, future)
   end
-  if m.level > 0 then
-    m:refuse "an inner loop cannot call hpxcl.zeros; use a table, or call it in the outer function"
-  end
-  local lengths = check_sizes(m, views.integers(m, arguments[2] or NIL))
-  local bytes = graph:compute("mul", views.product(m, lengths), constant(size))
-  if not is_known_at_launch(bytes) then
-    m:refuse(
-      "the lengths of hpxcl.zeros must come from captured integers, not from "
-        .. "indices or data; use the largest"
-    )
-  end
-  local pointer, word = shared_pointer(m), elements.u32
-  local words =
-    graph:compute("idiv", graph:compute("add", bytes, constant(word.size - 1)), constant(word.size))
-  region_loop(
-    m,
-    { shared = { parameter = pointer, size = word.size } },
-    words,
-    function(turn) graph:add("store", word, pointer, turn, ZERO) end
-  )
-  local data = {
-    kind = "data",
-    element = element,
-    pointer = pointer,
-    offset = ZERO,
-    is_variable = false,
-    name = "zeros",
-  }
-  return { views.packed(m, data, lengths) }
+  if not total.witness then return { found() } end
+  local is_empty = graph:compute("eq", parts[total.witness], total.identity[total.witness])
+  return { m:choose(is_empty, function() return { kind = "future", NIL } end, found) }
 end
 
 return teams

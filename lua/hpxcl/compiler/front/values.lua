@@ -147,7 +147,7 @@ function kinds.copied.category(copied) return copied.group end
 --
 -- The `place` of either is its path from a buffer, such as "0x5600[].position", if that is known. A
 -- struct that may have been overwritten has its earlier bytes as `copy`, in place of a pointer; so
--- have its array fields, `at` bytes in.
+-- have its array fields, `at` bytes in. One whose `owner` was lost where paths met `is_stale`.
 
 values.LENGTH, values.STRIDE = {}, {}
 local AXIS_PARTS = { [0] = { "pointer", "offset" } }
@@ -182,7 +182,8 @@ function kinds.data.parts(data)
 end
 function kinds.data.category(data)
   local space = data.copy and data.copy.kind .. data.at or data.pointer.kind
-  return ("%s %s %d %s"):format(space, identify(data.element), data.rank, data.is_variable)
+  local state = data.is_stale and "stale" or data.is_variable
+  return ("%s %s %d %s"):format(space, identify(data.element), data.rank, state)
 end
 
 ---The kind of node, and the operations' detail, for the contents of a struct type.
@@ -238,6 +239,12 @@ function values.alternatives(value) return value.kind == "union" and value or { 
 
 ---@param item hpxcl.front.Value of any kind but a union
 function values.may_be_false(item) return item.kind == "nil" or item.kind == "boolean" end
+
+---@param item hpxcl.front.Value of any kind but a union
+function values.may_be_true(item) return item.kind ~= "nil" and item.value ~= false end
+
+---@param item hpxcl.front.Value of any kind but a union
+function values.is_present(item) return item.kind ~= "nil" end
 
 ---Whether a value means the same at every place in the graph.
 ---@param value hpxcl.front.Value

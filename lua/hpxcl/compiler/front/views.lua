@@ -11,6 +11,7 @@ local LENGTH, STRIDE, NIL = values.LENGTH, values.STRIDE, values.NIL
 local ZERO, ONE = constant(0), constant(1)
 
 local MAX_AXES = #LENGTH
+local UNKNOWN_AXES = "a shape needs 1 to %d lengths, as many on every path; write them out"
 
 local views = { methods = {}, fields = {} }
 
@@ -24,14 +25,13 @@ end
 ---@param list hpxcl.front.Value
 ---@return hpxcl.ir.Node[]
 function views.integers(m, list)
-  if not tables.is_table(list) then return { integer(m, list) } end
+  if not tables.may_be_table(list) then return { integer(m, list) } end
+  if values.is_number(m.narrowed(list, values.is_number)) then m:refuse(UNKNOWN_AXES, MAX_AXES) end
   local items = {}
   for n = 1, MAX_AXES + 1 do
     local item = indexing.get(m, list, constant(n))
     if item.kind == "nil" then break end
-    if n > MAX_AXES or item.kind == "union" then
-      m:refuse("a shape needs 1 to %d lengths, as many on every path; write them out", MAX_AXES)
-    end
+    if n > MAX_AXES or item.kind == "union" then m:refuse(UNKNOWN_AXES, MAX_AXES) end
     items[n] = integer(m, item)
   end
   return items

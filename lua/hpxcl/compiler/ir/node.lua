@@ -38,7 +38,7 @@
 ---@field name string
 
 ---@class hpxcl.ir.Region
----@field reduction string?
+---@field reduction string? its names
 ---@field shared { parameter: hpxcl.ir.Node, size: integer }? the array that it zeroes
 
 local node = {}

@@ -203,10 +203,7 @@ end
 function base.assert(m, arguments)
   local value = arguments[1] or NIL
   fail_unless(m, m:truth(value), arguments[2] or values.string "assertion failed!")
-  arguments[1] = m.narrowed(
-    value,
-    function(item) return item.kind ~= "nil" and item.value ~= false end
-  )
+  arguments[1] = m.narrowed(value, values.may_be_true)
   return arguments
 end
 

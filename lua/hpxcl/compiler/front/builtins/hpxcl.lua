@@ -5,10 +5,11 @@ local memory = require "hpxcl.compiler.front.memory"
 local teams = require "hpxcl.compiler.front.teams"
 local values = require "hpxcl.compiler.front.values"
 local views = require "hpxcl.compiler.front.views"
+local zeros = require "hpxcl.compiler.front.zeros"
 
 local NIL = values.NIL
 
-local library = { parallel_for = teams.parallel_for, reduce = teams.reduce, zeros = teams.zeros }
+local library = { parallel_for = teams.parallel_for, reduce = teams.reduce, zeros = zeros }
 
 for _, action in ipairs { "add", "min", "max", "exchange", "cas" } do
   library["atomic_" .. action] = function(m, arguments)

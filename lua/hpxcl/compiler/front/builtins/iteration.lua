@@ -31,7 +31,8 @@ function iteration.ipairs(m, arguments)
   if list.kind == "nil" then
     m:mistake(list, "bad argument #1 to 'ipairs' (table expected, got nil)")
   end
-  return { list.kind == "data" and NEXT_IN_DATA or NEXT_IN_LIST, list, constant(0) }
+  local function iterator_of(item) return item.kind == "data" and NEXT_IN_DATA or NEXT_IN_LIST end
+  return { m:dispatch(list, iterator_of), list, constant(0) }
 end
 
 -- Whether it has a list besides its constant keys.
@@ -53,8 +54,7 @@ local function find_from(m, object, keys, position, paths)
     local is_nil, is_there = m:split(m:is_like(value, NIL))
     if is_there then
       m:resume(is_there)
-      paths[#paths + 1] =
-        m:leave { key, m.narrowed(value, function(item) return item.kind ~= "nil" end) }
+      paths[#paths + 1] = m:leave { key, m.narrowed(value, values.is_present) }
     end
     if not is_nil then return end
     m:resume(is_nil)

@@ -92,6 +92,7 @@ end
 
 function library.tointeger(m, x)
   return m:dispatch(x or NIL, function(item)
+    if item.text then return values.from_literal(math.tointeger(item.text)) end
     if not values.is_number(item) then return NIL end
     local whole, is_whole = numbers.as_key(m, item)
     return m:optional(is_whole, whole)

@@ -40,6 +40,7 @@ end
 
 function prelude.remove(list, position)
   local length = #list
+  if position == nil then position = length end
   if position ~= length and (position < 1 or position > length + 1) then
     error "bad argument #2 to 'remove' (position out of bounds)"
   end

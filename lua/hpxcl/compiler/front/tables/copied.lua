@@ -333,7 +333,7 @@ end
 function copied.whole(m, capture)
   capture.whole = capture.whole or new_copy(m, capture, true)
   local list = copied.get_key(m, { kind = "copied", group = capture.whole.root, handle = ZERO }, 1)
-  return m.narrowed(list, function(item) return item.kind ~= "nil" end)
+  return m.narrowed(list, values.is_present)
 end
 
 return copied

@@ -19,6 +19,7 @@ local NIL, ZERO, ONE = values.NIL, constant(0), constant(1)
 ---@field place table keeps its lists
 ---@field pool hpxcl.front.Pool
 ---@field holds_elements boolean?
+---@field has_early_copies boolean? of structs, which it would otherwise refer to
 
 ---@class hpxcl.front.Pool
 ---@field site hpxcl.front.Site
@@ -44,6 +45,7 @@ local function learn(m, column, value)
   forms.learn(learner, column.form, value)
   if learner.has_widened then m.must_repeat = true end
 end
+stored.learn = learn
 
 local function new_column(pool, holds_elements)
   return { form = forms.new(), place = {}, pool = pool, holds_elements = holds_elements }
@@ -101,6 +103,23 @@ local function each_column(pool, visit)
   for _, key in ipairs(pool.keys) do
     visit(pool.fields[key])
   end
+end
+
+---A value like each sort that the stored tables may hold, unless none of them is in use.
+---@param m hpxcl.front.Machine
+---@return { column: hpxcl.front.Column, model: hpxcl.front.Value }[]
+function stored.models(m)
+  local found, is_in_use = {}, false
+  if not m.decisions.pools[1] then return found end
+  m.state:each_value(function(value) is_in_use = is_in_use or value.pool ~= nil end)
+  for _, pool in ipairs(is_in_use and m.decisions.pools or {}) do
+    each_column(pool, function(column)
+      for _, variant in ipairs(column.form) do
+        found[#found + 1] = variant.model and { column = column, model = variant.model }
+      end
+    end)
+  end
+  return found
 end
 
 local function find_holders(m, pool)
@@ -197,6 +216,9 @@ end
 ---@param site hpxcl.front.Site
 ---@return hpxcl.front.Value
 function stored.new(m, site)
+  if m.is_combining then
+    m:refuse "a combining function cannot have a table with computed keys; use constant ones"
+  end
   site.pool = site.pool or new_pool(m, site)
   local pool = site.pool --[[@as hpxcl.front.Pool]]
   local object = { kind = "stored", pool = pool, handle = free_handle(m, pool) }
