@@ -20,16 +20,23 @@ function lists.check_size(count, name)
   error(core.error("limit", format:format(name or "?", MAX_VALUES)))
 end
 
--- Lua keeps a list at the front of its table, and other keys behind it. So a long list has no
--- others if `next` starts at 1, and goes through its tail in order to the end.
+-- Lua keeps a list at the front of its table, and other keys behind it. The front mostly ends at a
+-- power of two, and the list's last items may lie among those keys. So a long list has no others if
+-- `next` starts at 1, passes that place in order, and goes through the whole tail to the end.
 local function is_long_list(list, length)
-  if length <= 2 * TAIL or next(list) ~= 1 or rawget(list, length - TAIL) == nil then
+  if length <= 2 * TAIL or next(list) ~= 1 then return false end
+  local edge, last = 2 * TAIL, length - TAIL
+  while 2 * edge < length do
+    edge = 2 * edge
+  end
+  if rawget(list, edge) == nil or rawget(list, last) == nil or next(list, edge) ~= edge + 1 then
     return false
   end
-  for key = length - TAIL, length - 1, TAIL // 4 do
-    if rawget(list, key) == nil or next(list, key) ~= key + 1 then return false end
+  for key in next, list, last do
+    last = last + 1
+    if key ~= last then return false end
   end
-  return next(list, length) == nil
+  return last == length
 end
 
 ---The lowest and highest number among a table's keys, counting 1 and 0; nil if one is a fraction.
