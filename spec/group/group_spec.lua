@@ -231,6 +231,13 @@ describe("a group", function()
     assert.same(compute(hpxcl.device "cpu"), compute(hpxcl.group(members.nodes(3))))
   end)
 
+  it("replays a copy from one member's buffer to a strided view", function()
+    local group = hpxcl.group(members.nodes(2))
+    local grid, column = group:zeros("i32", { 2, 2 }), group.members[1]:buffer("i32", { 5, 6 })
+    check.finishes(hpxcl.record(function() column:send(grid:slice({}, 2)) end)())
+    check.holds({ { 0, 5 }, { 0, 6 } }, grid)
+  end)
+
   it("cancels every step of a matrix product", function()
     local a = hpxcl.group(members.nodes(2)):zeros("f16", { 2, 2 })
     local gate = hpxcl.promise()

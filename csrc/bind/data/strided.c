@@ -208,7 +208,10 @@ static void move(lua_State *L, int to, int from, bool goes_home, outcome last) {
   hx_device *to_place = target->is_strided || home ? push_place(L, to, from_place)
                         : goes_home                ? NULL
                                                    : from_place;
-  if (hx_is_recording(hxl_runtime(L))) from_place = to_place = to_place ? to_place : from_place;
+  if (hx_is_recording(hxl_runtime(L))) {
+    if (!to_place) to_place = from_place;
+    if (!hxl_span(source).buffer->device) from_place = to_place; // only arrays follow the work
+  }
   bool travels = to_place != from_place;
   bool needs_packing = hx_spans_overlap(hxl_span(target), hxl_span(source)) ||
                        !hx_layout_same_shape(&target->layout, &source->layout) ||
