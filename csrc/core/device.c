@@ -37,6 +37,11 @@ hx_error *hx_device_open(hx_device *device) {
   return error;
 }
 
+void hx_device_unpark(hx_device *device) {
+  device->may_unpark = true;
+  hx_runtime_wake(device->runtime);
+}
+
 static bool involves(const hx_op *op, const hx_device *device) {
   if (hx_device_includes(device, op->device) ||
       (op->queue && hx_device_includes(device, op->queue->device)))

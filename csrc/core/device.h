@@ -60,6 +60,7 @@ struct hx_device {
   hx_list loans;
   hx_list pieces; // of arrays, least recently used first
   hx_lulls lulls;
+  bool may_unpark; // operations that the back end has parked need another look
   unsigned queues_made, queue_count;
 };
 
@@ -75,6 +76,9 @@ void hx_device_release(hx_device *device);
 hx_error *hx_device_open(hx_device *device);
 // Takes `error`. The back end still reports each operation that it has started.
 void hx_device_lose(hx_device *device, hx_error *error);
+
+// Has the back end look at its parked operations soon.
+void hx_device_unpark(hx_device *device);
 
 hx_memory_use hx_device_memory(const hx_device *device);
 // A future of all operations issued so far that involve the device. It fails only if that is lost.

@@ -14,9 +14,7 @@ void hx_lull_request(hx_device *device, hx_job *job) {
 }
 
 void hx_lull_end(hx_device *device) {
-  if (--device->lulls.wanted > 0) return;
-  device->lulls.has_ended = true;
-  hx_runtime_wake(device->runtime);
+  if (--device->lulls.wanted == 0) hx_device_unpark(device);
 }
 
 void hx_lull_count_polling(hx_device *device, int change) {

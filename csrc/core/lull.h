@@ -10,7 +10,6 @@ typedef struct hx_lulls {
   size_t polling;  // such kernels that the driver has been given
   size_t wanted;   // lulls that have been asked for, and not ended; meanwhile it is given no more
   hx_list waiting; // hx_jobs
-  bool has_ended;  // for the back end, which may have held kernels back
 } hx_lulls;
 
 struct hx_device;

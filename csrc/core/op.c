@@ -186,6 +186,7 @@ static void predecessor_finished(hx_watcher *watcher, hx_future *from) {
   if (edge->kind == HX_EDGE_AFTER) inherit(edge->to, from->error);
   if (from->is_op && edge->to->timed && edge->to->kind != HX_OP_OWNED)
     edge->to->clock = hx_max(edge->to->clock, ((hx_op *)from)->clock);
+  if (from->error && edge->to->is_parked) hx_device_unpark(edge->to->device);
   drop_edge(edge);
   if (edge->to->polls) stop_if_in_vain(edge->to);
 }

@@ -98,7 +98,7 @@ typedef struct hx_op {
   bool reports;   // a launch or replay with an HX_ARG_REPORT
   bool prints;    // that report has a log
   bool polls;     // its kernels leave their long loops once that report tells of a failure
-  bool is_parked; // for the back end
+  bool is_parked; // the back end keeps it from the device for now
   hx_site site;
   size_t access_count;
   hx_access *accesses;

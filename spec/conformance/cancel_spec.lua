@@ -1,5 +1,6 @@
 local check = require "spec.support.check"
 local conformance = require "spec.support.conformance"
+local core = require "hpxcl.core"
 local devices = require "spec.support.devices"
 local endless = require "spec.support.endless"
 local hpxcl = require "hpxcl"
@@ -125,6 +126,33 @@ devices.each(function(dev)
     local succeeded, failure = pcall(check.finishes, written)
     assert.equal(succeeded, (pcall(x.bytes, x)))
     assert.is_true(succeeded or failure.code == "cancelled")
+  end)
+
+  it("keeps the order around a launch that is cancelled while it waits for a log", function()
+    local x, busy = dev:buffer("i32", 1), dev:queue()
+    local program = hpxcl.program [[
+      __kernel void last_word(__global int *x, __global volatile uint *report) {
+        while (report[0] == 0) continue;
+        *x = 1;
+      }
+      __kernel void silent(__global int *x, __global uint *report) {}]]
+    local last_word, silent = program:kernel "last_word", program:kernel "silent"
+    check.finishes(silent(1, x, core.printing_report.none))
+    local first = last_word({ 1, queue = busy }, x, core.polled_report.none)
+    for _ = 1, 8 do -- as many as a device has logs
+      silent({ 1, queue = busy }, dev:buffer("i32", 1), core.printing_report.none)
+    end
+    local second = silent(1, x, core.printing_report.none)
+    local third = x:fill(7, { queue = dev:queue() })
+    second:cancel()
+    for _ = 1, 10 do -- time enough to overtake the first
+      check.is_held(third)
+    end
+    first:cancel()
+    is_cancelled(first)
+    is_cancelled(second)
+    assert.equal(7, x[1])
+    dev:wait()
   end)
 
   it("reaches a kernel after the host's pool has outgrown its share", function()

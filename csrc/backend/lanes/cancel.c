@@ -31,7 +31,7 @@ static void remind(hx_timer *timer) {
   bool entered = hx_driver_enter(device), is_needed = false;
   HX_EACH (link, &device->busy) is_needed |= remind_lane(HX_CONTAINER(link, hx_lane, link));
   hx_driver_leave(device, entered);
-  device->has_gaps = true;
+  device->base.may_unpark = true;
   if (is_needed)
     hx_timer_start(device->base.runtime, timer, hx_deadline(REMINDER_INTERVAL), remind);
 }
@@ -42,8 +42,8 @@ void hx_lanes_cancel(hx_op *op, hx_error *reason) {
   if (op->is_parked) {
     hx_list_remove(&op->native.link);
     hx_end_op(op, hx_error_retain(reason));
-    device->has_gaps = true;
-    hx_runtime_wake(runtime);
+    op->is_parked = false;
+    hx_device_unpark(op->device);
   } else if (op->polls) {
     hx_report_cancel(hx_op_slot(op));
     if (op->kind == HX_OP_REPLAY && device->driver->interrupt)

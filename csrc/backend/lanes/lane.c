@@ -115,7 +115,7 @@ static void end_through(hx_lane *lane, const hx_op *last) {
     assert(!hx_list_empty(&lane->ops));
     op = op_at(hx_list_shift(&lane->ops));
     assert(op->native.lane == lane && hx_feeder_has_fed(op));
-    device->has_gaps |= lane->polling > 0 && !hx_list_empty(&device->parked);
+    device->base.may_unpark |= lane->polling > 0 && !hx_list_empty(&device->parked);
     count_in(lane, op, -1);
     hx_mark *mark = op->native.event;
     hx_error *error = op->native.error;

@@ -125,13 +125,18 @@ static bool suits_lulls(hx_native_device *device, const hx_op *op) {
   return false;
 }
 
-// Every predecessor must be in a lane, where the device can wait for it.
+// The device can only wait for what is in a lane. An operation that has failed outside one still
+// stands for all that it follows.
+static bool is_out_of_reach(const hx_op *op) {
+  return !op->native.lane && (!op->done || (op->failure && op->unfinished > 0));
+}
+
 static bool can_start(const hx_op *op) {
   hx_native_device *device = (hx_native_device *)op->device;
   if (op->prints && device->slots.logs_taken == HX_MAX_LOGS) return false;
   for (size_t i = 0; i < op->edge_count; i++) {
-    const hx_op *from = hx_op_predecessor(op, i);
-    if (from && !from->native.lane) return false;
+    const hx_op *from = (const hx_op *)op->edges[i].from;
+    if (from && is_out_of_reach(from)) return false;
   }
   if (!suits_lulls(device, op)) return false;
   return !device->driver->interrupt || !is_full(choose_lane(device, op, hx_host_side(op)));
@@ -173,9 +178,8 @@ static void poll_lanes(hx_poller *poller) {
   hx_native_device *device = HX_CONTAINER(poller, hx_native_device, poller);
   size_t logs_taken = device->slots.logs_taken;
   visit_busy_lanes(poller, hx_lane_poll);
-  bool *lull_has_ended = &device->base.lulls.has_ended;
-  if (device->slots.logs_taken == logs_taken && !device->has_gaps && !*lull_has_ended) return;
-  device->has_gaps = *lull_has_ended = false;
+  if (device->slots.logs_taken == logs_taken && !device->base.may_unpark) return;
+  device->base.may_unpark = false;
   bool entered = hx_driver_enter(device);
   start_parked(device);
   hx_driver_leave(device, entered);

@@ -9,6 +9,7 @@
 //  - An operation is in no lane while the movers have it. Whatever follows it is parked until then.
 //  - One that prints is parked, with whatever follows it, until there is a log for it.
 //  - So is one that polls while a lull is wanted, and one that may load code until there is one.
+//  - One that fails in no lane keeps what follows it parked until its predecessors have finished.
 #pragma once
 
 #include "backend/backend.h"
@@ -106,7 +107,6 @@ struct hx_native_device {
   hx_lane lanes[HX_MOST_LANES];
   hx_list busy;           // lanes
   hx_list parked;         // operations, in the order in which they were submitted
-  bool has_gaps;          // cancelling may have freed some of those to go
   bool has_parked_loader; // one of those waits for a lull
   hx_timer reminder;      // while a cancelled replay is in a lane
   hx_mark *spare_marks;
