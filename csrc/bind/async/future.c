@@ -8,19 +8,8 @@ hxl_future *hxl_new_future(lua_State *L, int (*push_results)(lua_State *, int)) 
   return future;
 }
 
-static void link_steps(lua_State *L, int index) {
-  hxl_future *future = lua_touserdata(L, index);
-  future->follows_steps = false;
-  if (lua_getiuservalue(L, index, 1) != LUA_TNIL) {
-    hx_future *steps = hx_future_retain(hxl_keep_future(L, lua_gettop(L)));
-    hx_steps_add(&steps, future->object.pointer);
-  }
-  lua_pop(L, 1);
-}
-
 hx_future *hxl_keep_future(lua_State *L, int index) {
   hxl_future *future = hxl_check(L, index, HXL_FUTURE);
-  if (future->follows_steps) link_steps(L, index);
   if (!future->kept) future->kept = hx_future_retain(future->object.pointer);
   return future->kept;
 }

@@ -8,8 +8,7 @@ typedef struct hxl_future {
   // Pushes the results of the future at `index`, which has succeeded. NULL for none. The
   // userdata's first user value is free for its use.
   int (*push_results)(lua_State *L, int index);
-  hx_future *kept;    // for those who wait, in case the script closes it meanwhile
-  bool follows_steps; // its user value is nil, or the like future of the same call's previous step
+  hx_future *kept; // for those who wait, in case the script closes it meanwhile
 } hxl_future;
 
 // Pushes a future whose pointer is yet to be set.

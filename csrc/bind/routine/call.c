@@ -50,26 +50,17 @@ void hxl_begin_call(lua_State *L, hxl_call *call, hx_type *type, const hx_layout
     hxl_push_like(L, 1, type, *shape);
   }
   call->result = lua_gettop(L);
-  lua_pushnil(L);
-}
-
-// Only a timed call keeps futures.
-static hxl_future *next_future(lua_State *L, const hxl_call *call) {
-  if (!call->options.core.timed) return NULL;
-  hxl_future *future = hxl_new_future(L, NULL);
-  future->follows_steps = true;
-  lua_pushvalue(L, call->result + 1);
-  lua_setiuservalue(L, -2, 1);
-  lua_replace(L, call->result + 1);
-  return future;
+  if (call->options.core.timed)
+    call->future = hxl_new_future(L, NULL);
+  else
+    lua_pushnil(L);
 }
 
 int hxl_end_call(lua_State *L, hxl_call *call) {
-  if (call->options.core.timed && lua_isnil(L, call->result + 1)) {
-    hx_future **slot = hxl_slot(next_future(L, call));
-    hxl_retry(L, &(hxl_attempt){0},
-              hx_commit_nothing(hxl_runtime(L), hxl_resolve(L, &call->options), slot));
-  }
+  if (call->future && !call->future->object.pointer)
+    hxl_retry(
+        L, &(hxl_attempt){0},
+        hx_commit_nothing(hxl_runtime(L), hxl_resolve(L, &call->options), hxl_slot(call->future)));
   hxl_drop_views(L, call->result + 1);
   lua_settop(L, call->result + call->options.core.timed);
   return 1 + call->options.core.timed;
@@ -78,10 +69,6 @@ int hxl_end_call(lua_State *L, hxl_call *call) {
 int hxl_push_stand_in(lua_State *L, const hxl_call *call, int like, hx_type *type) {
   hxl_push_shaped(L, call->device, type, hxl_check_strided(L, like)->layout, false);
   return lua_gettop(L);
-}
-
-static void walk_step(lua_State *L, hxl_call *call, int to, int from) {
-  hxl_walk(L, to, from, call->device, &call->options, next_future(L, call));
 }
 
 static bool is_aligned(const hxl_view *view) {
@@ -94,7 +81,7 @@ void hxl_copy_step(lua_State *L, hxl_call *call, int to, int from) {
   const hxl_view *odd = is_aligned(target) ? source : target;
   if (target->type != source->type && !is_aligned(odd))
     from = hxl_push_packed_copy(L, call, from, odd->type);
-  walk_step(L, call, to, from);
+  hxl_walk(L, to, from, call->device, &call->options, call->future);
 }
 
 int hxl_push_packed_copy(lua_State *L, hxl_call *call, int index, hx_type *type) {
@@ -163,7 +150,7 @@ hx_kernel *hxl_push_routine(lua_State *L, const hxl_call *call, const hx_routine
 
 void hxl_launch_step(lua_State *L, hxl_call *call, hx_kernel *kernel, hx_grid grid,
                      const hxl_operand *operands, size_t count) {
-  hxl_future *future = next_future(L, call);
+  hx_future *step = NULL;
   hx_argument arguments[HXL_MOST_OPERANDS];
   hxl_attempt attempt = {0};
   hx_error *error;
@@ -177,8 +164,9 @@ void hxl_launch_step(lua_State *L, hxl_call *call, hx_kernel *kernel, hx_grid gr
       if (each->index) arguments[i].span = hxl_span(hxl_check_strided(L, each->index));
     }
     error = hx_launch(kernel, &grid, arguments, count, hxl_resolve(L, &call->options),
-                      future ? hxl_slot(future) : NULL);
+                      call->future ? &step : NULL);
   } while (hxl_retry(L, &attempt, error));
+  if (call->future) hx_steps_add(hxl_slot(call->future), step);
 }
 
 // core.library(device, "matmul" or "fft"): the name of a local device's library, and what is wrong

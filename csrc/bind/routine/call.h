@@ -12,7 +12,8 @@ typedef struct hxl_call {
   hxl_options options;
   hx_device *chosen, *device; // the latter is no group
   bool has_into;
-  int result; // its stack index. The latest step's future, or nil, is next; then the call's own
+  int result;         // its stack index. `future`, or nil, is next; then the call's own values
+  hxl_future *future; // of all its steps, if it is timed
 } hxl_call;
 
 // The operands are the arguments before the options. Pushes `into`, or new memory for the result.
