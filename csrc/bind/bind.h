@@ -128,6 +128,10 @@ int hxl_do_nothing(lua_State *L);
 void hxl_new_listing(lua_State *L);
 // Pushes a field of one of our Lua modules, which it loads if need be.
 void hxl_push_from_module(lua_State *L, const char *module, const char *field);
+// Push the writer's contents, and free them also if there is no memory for that. Then the first
+// returns false, and the second raises.
+bool hxl_try_push_written(lua_State *L, hx_writer *writer);
+void hxl_push_written(lua_State *L, hx_writer *writer);
 // Sets a field of the table on top of the stack.
 void hxl_set_integer(lua_State *L, const char *key, uint64_t value);
 void hxl_set_string(lua_State *L, const char *key, const char *value);
@@ -169,6 +173,7 @@ void hxl_push_error(lua_State *L, hx_error *error);
 // Raises unless the value at `index` is none, nil, or a table whose string keys are all in `keys`,
 // a list that ends with NULL. Returns whether it is a table.
 bool hxl_check_keys(lua_State *L, int index, const char *const *keys);
+hx_bytes hxl_check_bytes(lua_State *L, int index);
 // A string without an embedded NUL.
 const char *hxl_check_text(lua_State *L, int index);
 // A time that is neither negative nor NaN.
@@ -186,9 +191,9 @@ void hxl_push_devices(lua_State *L, hx_device *const *devices, size_t count, int
 // module.c opens the parts. Each is called with the table hpxcl.core on top of the stack.
 // clang-format off
 #define HXL_PARTS(X) \
-  X(object) X(suggest) X(error) X(future) X(task) X(wait) X(type) X(device) \
+  X(object) X(suggest) X(error) X(future) X(join) X(task) X(wait) X(type) X(device) \
   X(buffer) X(variable) X(kernel) X(record) X(program) X(node) X(files) X(system) X(closure) \
-  X(progress) X(routine) X(check) X(group)
+  X(inspect) X(progress) X(routine) X(check) X(group)
 // clang-format on
 #define HXL_DECLARE_PART(name) void hxl_open_##name(lua_State *L);
 HXL_PARTS(HXL_DECLARE_PART)

@@ -4,7 +4,6 @@
 
 #include "backend/backend.h"
 #include "base/settings.h"
-#include "bind/async/task.h"
 #include "bind/data/view.h"
 #include "bind/group.h"
 #include "bind/issue.h"

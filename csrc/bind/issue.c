@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/sizes.h"
-#include "bind/async/task.h"
 
 enum { MOST_PENDING = 4096 };
 #define MOST_ORPHANED HX_GIB

@@ -16,6 +16,7 @@
 // options.c
 
 #define HXL_COMMON_KEYS "after", "queue", "timed"
+extern const char *const hxl_common_keys[]; // those alone
 
 typedef struct hxl_options {
   int index;               // of the table
@@ -75,6 +76,3 @@ typedef struct hxl_attempt {
 // Without an error, starts what was issued and returns false. Else makes room and returns true,
 // if that may help, or raises.
 bool hxl_retry(lua_State *L, hxl_attempt *attempt, hx_error *error);
-
-// future.c: the push_results of a send, whose user value is its `source_read`.
-int hxl_sent(lua_State *L, int index);

@@ -1,4 +1,5 @@
 // The userdata of all classes: making, checking, indexing, printing and closing them.
+#include <stdlib.h>
 #include <string.h>
 
 #include "bind/bind.h"
@@ -278,6 +279,24 @@ void hxl_push_from_module(lua_State *L, const char *module, const char *field) {
   lua_getfield(L, -1, field);
   lua_replace(L, -3);
   lua_pop(L, 1);
+}
+
+static int push_written(lua_State *L) {
+  const hx_writer *writer = lua_touserdata(L, 1);
+  lua_pushlstring(L, writer->data, writer->size);
+  return 1;
+}
+
+bool hxl_try_push_written(lua_State *L, hx_writer *writer) {
+  lua_pushcfunction(L, push_written);
+  lua_pushlightuserdata(L, writer);
+  bool pushed = !writer->failed && lua_pcall(L, 1, 1, 0) == LUA_OK;
+  free(writer->data);
+  return pushed;
+}
+
+void hxl_push_written(lua_State *L, hx_writer *writer) {
+  if (!hxl_try_push_written(L, writer)) hxl_raise(L, hx_out_of_memory());
 }
 
 void hxl_set_integer(lua_State *L, const char *key, uint64_t value) {

@@ -1,10 +1,11 @@
 // Reading options tables and other arguments.
 #include <string.h>
 
-#include "bind/async/task.h"
 #include "bind/issue.h"
 
 enum { MOST_FUTURES = 1 << 24, COMMON_BITS = 7 };
+
+const char *const hxl_common_keys[] = {HXL_COMMON_KEYS, NULL};
 
 // As in lauxlib's messages: "hpxcl.buffer" rather than "userdata".
 static const char *type_name(lua_State *L, int index) {
@@ -23,6 +24,12 @@ const char *hxl_check_text(lua_State *L, int index) {
   const char *text = lua_tolstring(L, index, &size);
   luaL_argcheck(L, strlen(text) == size, index, "string contains zeros");
   return text;
+}
+
+hx_bytes hxl_check_bytes(lua_State *L, int index) {
+  hx_bytes bytes;
+  bytes.data = luaL_checklstring(L, index, &bytes.size);
+  return bytes;
 }
 
 double hxl_check_seconds(lua_State *L, int index) {

@@ -10,7 +10,7 @@ static hx_tree *tree_of(const hx_access *access) {
 }
 
 void hx_accesses_enter(hx_op *op) {
-  for (hx_access *access = op->accesses; access < op->accesses + op->access_count; access++) {
+  HX_EACH_ACCESS (access, op) {
     if (access->size == 0) continue;
     hx_claims_follow(&access->block->writes, access);
     if (access->mode & HX_WRITE) hx_claims_follow(&access->block->reads, access);
@@ -19,8 +19,7 @@ void hx_accesses_enter(hx_op *op) {
 }
 
 void hx_accesses_leave(hx_op *op) {
-  for (hx_access *access = op->accesses; access < op->accesses + op->access_count; access++)
-    hx_claims_remove(tree_of(access), access);
+  HX_EACH_ACCESS (access, op) hx_claims_remove(tree_of(access), access);
 }
 
 // A plain range is one row.
@@ -45,7 +44,7 @@ static bool near_failure(const hx_access *access) {
 
 hx_error *hx_accesses_failure(const hx_op *op) {
   if (op->carries_failures) return NULL;
-  for (hx_access *access = op->accesses; access < op->accesses + op->access_count; access++) {
+  HX_EACH_ACCESS (access, op) {
     if (!(access->mode & HX_READ)) continue;
     if (access->block->failures.incomplete) return hx_out_of_memory();
     if (!near_failure(access)) continue;
@@ -92,7 +91,7 @@ static void record(const hx_access *access, hx_error *failure) {
 }
 
 void hx_accesses_record(const hx_op *op) {
-  for (hx_access *access = op->accesses; access < op->accesses + op->access_count; access++) {
+  HX_EACH_ACCESS (access, op) {
     if (!(access->mode & HX_WRITE)) continue;
     if (access->block->is_global && !access->block->memory) continue;
     bool node_knows = access->block->published && op->started;

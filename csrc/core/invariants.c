@@ -30,7 +30,7 @@ static bool is_sound_launch(const hx_op *op) {
 }
 
 bool hx_op_is_well_formed(const hx_op *op) {
-  for (const hx_access *access = op->accesses; access < op->accesses + op->access_count; access++)
+  HX_EACH_ACCESS (access, op)
     if (access->op != op || !access->block || access->block->refs < 1 ||
         !hx_fits(access->offset, access->size, access->block->capacity))
       return false;

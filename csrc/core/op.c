@@ -215,7 +215,7 @@ static void enter(hx_op *op) {
 }
 
 static void note_remote_blocks(hx_op *op) {
-  for (hx_access *access = op->accesses; access < op->accesses + op->access_count; access++) {
+  HX_EACH_ACCESS (access, op) {
     const hx_device *home = access->block->device;
     op->is_public |= access->block->published;
     op->crosses |= home != op->device && home->backend->is_remote;

@@ -1,4 +1,4 @@
-// The future userdata, and the futures that no device makes: promises, timers, all and any.
+// The future userdata, and the two plainest futures: promises and timers.
 #include "bind/async/task.h"
 #include "bind/issue.h"
 
@@ -30,7 +30,7 @@ int hxl_push_user_value(lua_State *L, int index) {
 }
 
 // The table holds the count at zero.
-int hxl_push_stored(lua_State *L, int index) {
+static int push_stored(lua_State *L, int index) {
   lua_getiuservalue(L, index, 1);
   int table = lua_gettop(L);
   lua_rawgeti(L, table, 0);
@@ -55,7 +55,7 @@ void hxl_store_results(lua_State *L, int index, int first) {
     for (int i = count; i > 0; i--) lua_rawseti(L, first, i);
   }
   lua_setiuservalue(L, index, 1);
-  future->push_results = count == 0 ? NULL : count == 1 ? hxl_push_user_value : hxl_push_stored;
+  future->push_results = count == 0 ? NULL : count == 1 ? hxl_push_user_value : push_stored;
 }
 
 static void release(hxl_object *object) {
@@ -206,100 +206,14 @@ static int timer(lua_State *L) {
   return 1;
 }
 
-static int push_all_results(lua_State *L, int index);
-static int push_any_results(lua_State *L, int index);
-
-static bool gives(lua_State *L, int index, int (*push_results)(lua_State *, int)) {
-  return ((const hxl_future *)lua_touserdata(L, index))->push_results == push_results;
-}
-
-static lua_Integer first_finisher(lua_State *L, int index) {
-  return (lua_Integer)((const hx_join *)hxl_future_at(L, index))->first + 1;
-}
-
-// Pushes an empty list for the results of the `all` at `index`, and notes both in `unfilled`.
-static void push_list_to_fill(lua_State *L, int index, int unfilled) {
-  lua_Integer end = (lua_Integer)lua_rawlen(L, unfilled);
-  lua_getiuservalue(L, index, 1);
-  lua_rawseti(L, unfilled, end + 1);
-  lua_newtable(L);
-  lua_pushvalue(L, -1);
-  lua_rawseti(L, unfilled, end + 2);
-}
-
-// Joins nest to any depth, so neither of these two recurses.
-static int push_all_results(lua_State *L, int index) {
-  luaL_checkstack(L, LUA_MINSTACK, "too many results");
-  int unfilled = lua_gettop(L) + 1, members = unfilled + 2, list = members + 1, member = list + 1;
-  lua_newtable(L);
-  push_list_to_fill(L, index, unfilled);
-  for (lua_Integer next = 1; lua_rawgeti(L, unfilled, next) != LUA_TNIL; next += 2) {
-    lua_rawgeti(L, unfilled, next + 1);
-    for (lua_Integer i = 1; lua_rawgeti(L, members, i) != LUA_TNIL; lua_pop(L, 1), i++) {
-      if (gives(L, member, push_all_results))
-        push_list_to_fill(L, member, unfilled);
-      else if (gives(L, member, push_any_results))
-        lua_pushinteger(L, first_finisher(L, member));
-      else
-        hxl_push_results(L, member);
-      lua_settop(L, member + 1);
-      lua_rawseti(L, list, i);
-    }
-    lua_settop(L, members - 1);
-  }
-  lua_pop(L, 1);
-  lua_remove(L, unfilled);
-  return 1;
-}
-
-static int push_any_results(lua_State *L, int index) {
-  int current = lua_gettop(L) + 1;
-  lua_pushvalue(L, index);
-  while (gives(L, current, push_any_results)) {
-    luaL_checkstack(L, LUA_MINSTACK, "too many results");
-    lua_pushinteger(L, first_finisher(L, current));
-    lua_getiuservalue(L, current, 1);
-    lua_rawgeti(L, -1, first_finisher(L, current));
-    lua_replace(L, current);
-    lua_pop(L, 1);
-  }
-  hxl_push_results(L, current);
-  lua_remove(L, current);
-  return lua_gettop(L) - current + 1;
-}
-
-static int join(lua_State *L, bool any) {
-  luaL_checktype(L, 1, LUA_TTABLE);
-  lua_settop(L, 1);
-  hxl_future *future = hxl_new_future(L, any ? push_any_results : push_all_results);
-  size_t count;
-  hx_future **members = hxl_push_future_list(L, 1, 1, "", &count);
-  luaL_argcheck(L, count > 0 || !any, 1, "at least one future expected");
-  lua_pushvalue(L, -2);
-  lua_setiuservalue(L, 2, 1);
-  hx_join *joined = hx_join_new(hxl_runtime(L), members, count, any);
-  set_pointer(L, future, joined ? &joined->future : NULL);
-  hx_runtime_tick(joined->future.runtime);
-  lua_settop(L, 2);
-  return 1;
-}
-
-static int all(lua_State *L) {
-  return join(L, false);
-}
-
-static int any(lua_State *L) {
-  return join(L, true);
-}
-
 void hxl_open_future(lua_State *L) {
   static const luaL_Reg methods[] = {{"await", hxl_future_await}, {"ready", ready},
                                      {"cancel", cancel},          {"next", hxl_future_next},
                                      {"duration", duration},      {NULL, NULL}};
   static const luaL_Reg fields[] = {{"source_read", get_source_read}, {NULL, NULL}};
   static const luaL_Reg metamethods[] = {{"__gc", collect}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {{"promise", promise}, {"timer", timer},       {"all", all},
-                                       {"any", any},         {"add_step", add_step}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"promise", promise}, {"timer", timer}, {"add_step", add_step}, {NULL, NULL}};
   static const hxl_class class = {.id = HXL_FUTURE,
                                   .name = "future",
                                   .size = sizeof(hxl_future),

@@ -215,7 +215,7 @@ static hxl_task *new_task(lua_State *L, lua_CFunction first_frame) {
   hx_runtime *runtime = hxl_runtime(L);
   hx_site site = hxl_site(L, hxl_state_of(L));
   int count = lua_gettop(L);
-  hxl_future *handle = hxl_new_future(L, hxl_push_stored);
+  hxl_future *handle = hxl_new_future(L, NULL);
   lua_insert(L, 1);
   lua_State *thread = lua_newthread(L);
   lua_setiuservalue(L, 1, 1);

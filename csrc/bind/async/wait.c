@@ -10,7 +10,7 @@ void hxl_turn(lua_State *L, hxl_state *state, uint64_t deadline) {
   hx_runtime_turn(state->runtime, deadline);
 }
 
-static void refuse_recording(lua_State *L, const hx_runtime *runtime) {
+void hxl_check_can_wait(lua_State *L, const hx_runtime *runtime) {
   if (hx_is_recording(runtime)) hxl_refuse(L, "cannot wait inside hpxcl.record");
 }
 
@@ -118,7 +118,7 @@ static int wait_on(lua_State *L, int index, bool may_call_waiter) {
 static int await_until(lua_State *L, int index, uint64_t deadline, lua_KFunction then) {
   index = lua_absindex(L, index);
   hx_runtime *runtime = hxl_runtime(L);
-  refuse_recording(L, runtime);
+  hxl_check_can_wait(L, runtime);
   hxl_keep_future(L, index);
   hx_runtime_drain(runtime);
   lua_pushlightuserdata(L, (void *)then);
@@ -147,7 +147,7 @@ int hxl_future_await(lua_State *L) {
 static int wait_for_all(lua_State *L) {
   hxl_state *state = hxl_state_of(L);
   hx_runtime *runtime = hxl_runtime(L);
-  refuse_recording(L, runtime);
+  hxl_check_can_wait(L, runtime);
   if (state->tasks.current) return hxl_refuse(L, "cannot call hpxcl.wait inside a task");
   hx_runtime_drain(runtime);
   while (!hx_list_empty(&state->tasks.all) || runtime->pending > 0 || runtime->running > 0)
@@ -158,7 +158,7 @@ static int wait_for_all(lua_State *L) {
 static int step(lua_State *L) {
   hxl_state *state = hxl_state_of(L);
   hx_runtime *runtime = hxl_runtime(L);
-  refuse_recording(L, runtime);
+  hxl_check_can_wait(L, runtime);
   uint64_t deadline = lua_isnoneornil(L, 1) ? 0 : hx_deadline(hxl_check_seconds(L, 1));
   uint64_t events = runtime->events;
   hx_list *ready = &state->tasks.ready;

@@ -3,8 +3,6 @@
 #include "bind/data/view.h"
 #include "core/coherence.h"
 
-static const char *const common_keys[] = {HXL_COMMON_KEYS, NULL};
-
 static hxl_view *push_new(lua_State *L, hx_device *device, hx_type *type, hx_layout shape,
                           bool zero) {
   return device ? hxl_push_shaped(L, device, type, shape, zero)
@@ -67,7 +65,7 @@ static int resize(lua_State *L) {
   if (!hx_add_product(&size, hxl_to_size(L, 2, 2, "count"), view->type->size)) size = SIZE_MAX;
   lua_settop(L, 3);
   hxl_future *future = hxl_begin(L, NULL);
-  hxl_options options = hxl_read_options(L, 3, common_keys, NULL);
+  hxl_options options = hxl_read_options(L, 3, hxl_common_keys, NULL);
   hxl_attempt attempt = {0};
   while (hxl_retry(L, &attempt,
                    hx_buffer_resize(hxl_check_pointer(L, 1, HXL_BUFFER), size,
@@ -81,7 +79,7 @@ static int discard(lua_State *L) {
   hxl_check_view(L, 1);
   lua_settop(L, 2);
   hxl_future *future = hxl_begin(L, NULL);
-  hxl_options options = hxl_read_options(L, 2, common_keys, NULL);
+  hxl_options options = hxl_read_options(L, 2, hxl_common_keys, NULL);
   hxl_attempt attempt = {0};
   while (hxl_retry(
       L, &attempt,
@@ -104,7 +102,7 @@ static int prefetch(lua_State *L) {
   if (!lua_rawequal(L, 2, -1)) place = hxl_check_pointer(L, 2, HXL_DEVICE);
   lua_pop(L, 1);
   hxl_future *future = hxl_begin(L, NULL);
-  hxl_options options = hxl_read_options(L, 3, common_keys, NULL);
+  hxl_options options = hxl_read_options(L, 3, hxl_common_keys, NULL);
   hxl_attempt attempt = {0};
   while (hxl_retry(L, &attempt,
                    hx_prefetch(check_array(L), place, hxl_resolve(L, &options), hxl_slot(future))))

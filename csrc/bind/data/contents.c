@@ -7,7 +7,6 @@
 
 #include "backend/backend.h"
 #include "base/sizes.h"
-#include "bind/async/task.h"
 #include "bind/data/element.h"
 #include "bind/data/view.h"
 #include "core/coherence.h"
@@ -94,8 +93,7 @@ int hxl_get_element(lua_State *L, size_t offset) {
 int hxl_set_element(lua_State *L, size_t offset, int value) {
   hx_span span = hxl_check_part(L, 1, offset, 1, 2);
   const hx_type *type = ((hxl_view *)lua_touserdata(L, 1))->type;
-  if (hx_is_recording(span.buffer->runtime))
-    return hxl_refuse(L, "cannot wait inside hpxcl.record");
+  hxl_check_can_wait(L, span.buffer->runtime);
   if (type->kind != HX_STRUCT) {
     hx_scalar scalar;
     const char *problem = hxl_to_element(L, value, type, &scalar);

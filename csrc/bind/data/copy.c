@@ -3,8 +3,6 @@
 
 #include "base/sizes.h"
 
-static const char *const common_keys[] = {HXL_COMMON_KEYS, NULL};
-
 static bool is_strided(lua_State *L, int index) {
   return ((const hxl_view *)lua_touserdata(L, index))->is_strided;
 }
@@ -78,7 +76,7 @@ void hxl_push_download(lua_State *L, hxl_part from, size_t count, int options_in
   hxl_begin(L, push_results);
   int future = lua_gettop(L);
   hxl_options options = {0};
-  if (options_index) options = hxl_read_options(L, options_index, common_keys, NULL);
+  if (options_index) options = hxl_read_options(L, options_index, hxl_common_keys, NULL);
   download(L, future, from, count, &options);
 }
 
@@ -114,7 +112,7 @@ void hxl_push_fill(lua_State *L, hxl_part to, size_t count, int value, int optio
   hxl_future *future = hxl_begin(L, NULL);
   int result = lua_gettop(L);
   hxl_options options = {0};
-  if (options_index) options = hxl_read_options(L, options_index, common_keys, NULL);
+  if (options_index) options = hxl_read_options(L, options_index, hxl_common_keys, NULL);
   hx_scalar scalar;
   void *pattern = type->size <= sizeof scalar ? &scalar : lua_newuserdatauv(L, type->size, 0);
   const char *problem = hxl_to_element(L, value, type, pattern);

@@ -73,7 +73,8 @@ hxl_view *hxl_check_host_array(lua_State *L, int index) {
 
 // check_can_wait() raises inside a recording.
 static int check_can_wait(lua_State *L) {
-  return hx_is_recording(hxl_runtime(L)) ? hxl_refuse(L, "cannot wait inside hpxcl.record") : 0;
+  hxl_check_can_wait(L, hxl_runtime(L));
+  return 0;
 }
 
 // new_array(type, shape [, may_be_spread]) is hpxcl.zeros without the zeroing, on the host.

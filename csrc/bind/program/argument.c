@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bind/async/task.h"
 #include "bind/data/element.h"
 
 typedef struct {
@@ -70,10 +69,7 @@ static const char *read_struct(lua_State *L, int index, const hx_param *param, v
 static const char *read_value(lua_State *L, int index, const hx_param *param, char *memory) {
   hx_kind kind = param->element;
   if (kind == HX_STRUCT) return read_struct(L, index, param, memory);
-  if (kind == HX_BOOL) {
-    *memory = (char)lua_toboolean(L, index);
-    return lua_isboolean(L, index) ? NULL : hxl_push_expected(L, index, "boolean");
-  }
+  if (kind == HX_BOOL) return hxl_to_element(L, index, hx_scalar_type(kind), memory);
   if (kind == HX_BYTE) kind = HX_I8;
   if (kind == HX_OPAQUE) return "images, pipes and references are not supported";
   if (kind == HX_ANY || param->lanes * hx_scalar_type(kind)->size > param->size)

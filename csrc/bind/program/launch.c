@@ -200,8 +200,7 @@ int hxl_launch(lua_State *L) {
 
 // The caller keeps the first two alive.
 int hxl_add_part(lua_State *L) {
-  part part = {.batch = hxl_check(L, 1, HXL_BATCH)};
-  part.footprints.data = luaL_checklstring(L, 2, &part.footprints.size);
+  part part = {.batch = hxl_check(L, 1, HXL_BATCH), .footprints = hxl_check_bytes(L, 2)};
   lua_rotate(L, 1, -2);
   lua_pop(L, 2);
   launch(L, &part);

@@ -1,5 +1,4 @@
 // Programs. lua/hpxcl/program.lua checks the user's options and prepares the text.
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,13 +6,7 @@
 #include "bind/program/argument.h"
 #include "bind/program/program.h"
 #include "core/binary.h"
-#include "core/cache.h"
 #include "core/globals.h"
-#include "core/structs.h"
-
-#ifdef HX_HAVE_CUDA
-#include "backend/cuda/compiler/compiler.h"
-#endif
 
 static const char *const languages[] = {"opencl", "cuda", NULL};
 
@@ -66,16 +59,10 @@ static int new_program(lua_State *L) {
   return 1;
 }
 
-static hx_bytes check_bytes(lua_State *L, int index) {
-  hx_bytes bytes;
-  bytes.data = luaL_checklstring(L, index, &bytes.size);
-  return bytes;
-}
-
 // core.load_program(binary, device)
 static int load_program(lua_State *L) {
   lua_settop(L, 2);
-  hx_bytes binary = check_bytes(L, 1);
+  hx_bytes binary = hxl_check_bytes(L, 1);
   hx_source *source = push_empty_program(L, 2);
   hx_image image = {0};
   hxl_must(L, hx_binary_read(binary, NULL, &image));
@@ -126,31 +113,12 @@ static int program_build(lua_State *L) {
   return 1;
 }
 
-static int push_written(lua_State *L) {
-  const hx_writer *writer = lua_touserdata(L, 1);
-  lua_pushlstring(L, writer->data, writer->size);
-  return 1;
-}
-
-// Pushes the writer's contents and frees them, also if Lua has no memory for the string.
-static bool try_push_and_free(lua_State *L, hx_writer *writer) {
-  lua_pushcfunction(L, push_written);
-  lua_pushlightuserdata(L, writer);
-  bool pushed = !writer->failed && lua_pcall(L, 1, 1, 0) == LUA_OK;
-  free(writer->data);
-  return pushed;
-}
-
-static void push_and_free(lua_State *L, hx_writer *writer) {
-  if (!try_push_and_free(L, writer)) hxl_raise(L, hx_out_of_memory());
-}
-
 static int push_binary(lua_State *L, int status, lua_KContext index) {
   (void)status;
   hx_future *future = hxl_check_pointer(L, (int)index, HXL_FUTURE);
   hx_writer binary = {0};
   hx_build_write_binary(HX_CONTAINER(future, hx_build, future), &binary);
-  push_and_free(L, &binary);
+  hxl_push_written(L, &binary);
   return 1;
 }
 
@@ -236,80 +204,9 @@ static int describe_program(lua_State *L) {
       hx_write_format(&text, "%s%s%s", i ? ", " : " (", build->image.kernels[i].name,
                       i + 1 == build->image.kernel_count ? ")" : "");
   }
-  push_and_free(L, &text);
+  hxl_push_written(L, &text);
   return 1;
 }
-
-// core.survey_cache(clearing): the folder or nil, the limit, and the programs and bytes found.
-static int survey_cache(lua_State *L) {
-  hx_cache cache;
-  hx_cache_usage usage = {0};
-  hx_cache_locate(&cache);
-  if (!cache.directory[0]) return 0;
-  hxl_must(L, hx_cache_survey(&cache, lua_toboolean(L, 1), &usage));
-  lua_pushstring(L, cache.directory);
-  lua_pushinteger(L, cache.limit > LUA_MAXINTEGER ? LUA_MAXINTEGER : (lua_Integer)cache.limit);
-  lua_pushinteger(L, (lua_Integer)usage.programs);
-  lua_pushinteger(L, (lua_Integer)usage.bytes);
-  return 4;
-}
-
-static void write_signature(const hx_kernel *kernel, hx_writer *text) {
-  static const char *const suffixes[] = {"", " *", " local *"};
-  hx_write_format(text, "%s(", kernel->name);
-  for (size_t i = 0; i < kernel->param_count; i++) {
-    const hx_param *param = &kernel->params[i];
-    hx_write_format(text, "%s%s%s[%zu]%s %s", i ? ", " : "", param->is_const ? "const " : "",
-                    param->type_name, param->size, suffixes[param->kind],
-                    param->name ? param->name : "?");
-  }
-  const size_t *block = kernel->required_block;
-  hx_write_format(text, ")%s", kernel->uses_blocks ? " uses blocks" : "");
-  if (kernel->syncs_grid) hx_write_format(text, " syncs its grid");
-  if (block[0]) hx_write_format(text, " of %zu x %zu x %zu", block[0], block[1], block[2]);
-  hx_write_format(text, "\n");
-}
-
-static void write_global(const hx_global *global, hx_writer *text) {
-  const hx_param *type = &global->as_param;
-  hx_write_format(text, "%s %s[%zu] %s, %zu bytes\n", type->is_const ? "constant" : "device",
-                  type->type_name, type->size, type->name, global->size);
-}
-
-// core.list_kernels(binary): a line for each kernel and variable, with the sizes of the types.
-static int list_kernels(lua_State *L) {
-  hx_image image = {0};
-  hxl_must(L, hx_binary_read(check_bytes(L, 1), NULL, &image));
-  hx_writer text = {0};
-  for (size_t i = 0; i < image.kernel_count; i++) write_signature(&image.kernels[i], &text);
-  for (size_t i = 0; i < image.global_count; i++) write_global(&image.globals[i], &text);
-  hx_image_clear(&image);
-  push_and_free(L, &text);
-  return 1;
-}
-
-#ifdef HX_HAVE_CUDA
-// core.compile_for_cuda(program, "9.0"): the binary and the PTX, with no device.
-static int compile_for_cuda(lua_State *L) {
-  int capability = (int)(luaL_checknumber(L, 2) * 10 + 0.5);
-  const hx_program *program = hxl_check_pointer(L, 1, HXL_PROGRAM);
-  luaL_argcheck(L, program->source.text, 1, "source expected");
-  hx_image image = {0};
-  hx_writer binary = {0}, ptx = {0};
-  hx_error *error = hx_cuda_compile(capability, &program->source, &image, &ptx);
-  hx_device_info info = {.backend = "cuda", .fp64 = true};
-  snprintf(info.version, sizeof info.version, "%d.%d", capability / 10, capability % 10);
-  if (!error) error = hx_find_members(&info, &program->source, &image);
-  if (!error) error = hx_image_check(&image);
-  if (!error) hx_binary_write("no device", &image, &binary);
-  hx_image_clear(&image);
-  if (!error && !try_push_and_free(L, &binary)) error = hx_out_of_memory();
-  if (error) free(ptx.data);
-  hxl_must(L, error);
-  push_and_free(L, &ptx);
-  return 2;
-}
-#endif
 
 static const luaL_Reg methods[] = {{"build", program_build},
                                    {"binary", program_binary},
@@ -319,14 +216,8 @@ static const luaL_Reg methods[] = {{"build", program_build},
 
 static const luaL_Reg fields[] = {{"language", program_language}, {"device", program_device}, {0}};
 
-static const luaL_Reg functions[] = {{"new_program", new_program},
-                                     {"load_program", load_program},
-                                     {"survey_cache", survey_cache},
-                                     {"list_kernels", list_kernels},
-#ifdef HX_HAVE_CUDA
-                                     {"compile_for_cuda", compile_for_cuda},
-#endif
-                                     {0}};
+static const luaL_Reg functions[] = {
+    {"new_program", new_program}, {"load_program", load_program}, {0}};
 
 static const hxl_class program_class = {.id = HXL_PROGRAM,
                                         .name = "program",

@@ -44,11 +44,10 @@ static int is_recording(lua_State *L) {
 }
 
 static int replay(lua_State *L) {
-  static const char *const keys[] = {HXL_COMMON_KEYS, NULL};
   hxl_check(L, 1, HXL_RECORDING);
   lua_settop(L, 2);
   hxl_future *future = hxl_begin(L, NULL);
-  hxl_options options = hxl_read_options(L, 2, keys, NULL);
+  hxl_options options = hxl_read_options(L, 2, hxl_common_keys, NULL);
   hxl_attempt attempt = {0};
   while (hxl_retry(L, &attempt,
                    hx_replay(hxl_check_pointer(L, 1, HXL_RECORDING), hxl_resolve(L, &options),
