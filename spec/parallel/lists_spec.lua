@@ -1,3 +1,4 @@
+local check = require "spec.support.check"
 require "hpxcl"
 local lists = require "hpxcl.parallel.lists"
 
@@ -13,20 +14,19 @@ describe("a long captured list", function()
   end)
 
   it("shows a key that lies between its front and a long tail", function()
-    local list = {}
-    for key = 1, 64 do
-      list[key] = key
+    for _, front in ipairs { 1, 16, 128 } do
+      local list = check.sequence(front)
+      -- Cleared keys leave room behind the front. Integers lie alike in every run.
+      for key = 1, 129 do
+        list[-key] = true
+      end
+      for key = 1, 129 do
+        list[-key] = nil
+      end
+      for key = 0, 200 do
+        list[key] = key
+      end
+      assert.same({ 0, 200 }, { lists.span(list) })
     end
-    for key = 1, 65 do
-      list["spare" .. key] = true
-    end
-    list[0] = 0
-    for key = 65, 110 do
-      list[key] = key
-    end
-    for key = 1, 65 do
-      list["spare" .. key] = nil
-    end
-    assert.same({ 0, 110 }, { lists.span(list) })
   end)
 end)

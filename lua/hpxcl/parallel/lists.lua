@@ -20,17 +20,15 @@ function lists.check_size(count, name)
   error(core.error("limit", format:format(name or "?", MAX_VALUES)))
 end
 
--- Lua keeps a list at the front of its table, and other keys behind it. The front mostly ends at a
--- power of two, and the list's last items may lie among those keys. So a long list has no others if
--- `next` starts at 1, passes that place in order, and goes through the whole tail to the end.
+-- Lua keeps a list at the front of its table, and other keys behind it. Where the list has outgrown
+-- the front, that ends at a power of two, and the rest lie among those keys. So a long list has no
+-- others if `next` starts at 1, passes each such place in order, and follows the tail to its end.
 local function is_long_list(list, length)
-  if length <= 2 * TAIL or next(list) ~= 1 then return false end
-  local edge, last = 2 * TAIL, length - TAIL
-  while 2 * edge < length do
+  local edge, last = 1, length - TAIL
+  if length <= 2 * TAIL or next(list) ~= 1 or rawget(list, last) == nil then return false end
+  while edge < last do
+    if rawget(list, edge) == nil or next(list, edge) ~= edge + 1 then return false end
     edge = 2 * edge
-  end
-  if rawget(list, edge) == nil or rawget(list, last) == nil or next(list, edge) ~= edge + 1 then
-    return false
   end
   for key in next, list, last do
     last = last + 1
