@@ -72,6 +72,21 @@ local function specify_results(dev)
     end
   end)
 
+  it("copies a list at once, even for a recording that has not run", function()
+    local out, list = dev:buffer("f64", 3), { 0.5, -1.5, 2.5 }
+    local function copy()
+      hpxcl.parallel_for(3, function(i) out[i] = list[i] end)
+    end
+    local replay = hpxcl.record(copy)
+    copy()
+    check.holds(list, out)
+    list[1] = 9.5
+    copy()
+    check.holds(list, out)
+    replay()
+    check.holds({ 0.5, -1.5, 2.5 }, out)
+  end)
+
   it("goes round more sizes than it remembers", function()
     local counts = dev:buffer("i32", 100)
     for _ = 1, 3 do

@@ -116,6 +116,16 @@ local function pack(copy, object, ...)
   return pack_numbers(object, copy.root.first, last, copy.precision == "f32", only)
 end
 
+-- A recording would put off writing a string until it is replayed, but not a list.
+local function array_of(bytes)
+  if not core.is_recording() then return hpxcl.array("i64", bytes) end
+  local words = {}
+  for n = 1, #bytes // 8 do
+    words[n] = string.unpack("i8", bytes, 8 * n - 7)
+  end
+  return hpxcl.array("i64", words)
+end
+
 ---An array with a table's contents; nil if they are not what the kernel was compiled for.
 ---@param copy hpxcl.front.Copy
 ---@param object table
@@ -126,7 +136,7 @@ return function(copy, object, ...)
   if not bytes then return nil end
   -- Mostly nothing has changed, and the last copy is on the device already.
   if bytes ~= copy.bytes then
-    copy.array, copy.bytes = hpxcl.array("i64", bytes), bytes
+    copy.array, copy.bytes = array_of(bytes), bytes
   end
   return copy.array
 end
