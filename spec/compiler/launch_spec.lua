@@ -271,6 +271,13 @@ describe("Lua kernels", function()
       end
     end)
 
+    it("read the variables that they reduce into", function()
+      local into = { hpxcl.variable("i64", 1234), hpxcl.variable("i64", 567) }
+      local function both(i) return into[1].value, into[2].value + i end
+      hpxcl.reduce({ 10, device = dev, into = into }, { "sum", "max" }, both)
+      assert.same({ 12340, 577 }, { into[1].value, into[2].value })
+    end)
+
     it("take a launch's options", function()
       local y = hpxcl.array("i64", 8)
       local function kernel(i) y[i] = y[i] + i end

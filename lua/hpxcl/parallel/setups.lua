@@ -280,15 +280,13 @@ function Setups:find_overwritten(space, given)
   end
   if rawget(branch, "pointers") then return branch.pointers end
   local overwritten = {}
+  local function add(pointer) overwritten[pointer] = not plan.uses.read[pointer] or nil end
   for _, pointer in ipairs(plan.filled or {}) do
-    overwritten[pointer] = true
+    add(pointer)
   end
-  if plan.out and not plan.uses.read[plan.out] then overwritten[plan.out] = true end
+  if plan.out then add(plan.out) end
   for _, cover in ipairs(plan.covers) do
-    local pointer = cover.data.pointer
-    if is_whole(cover, space, given) and not plan.uses.read[pointer] then
-      overwritten[pointer] = true
-    end
+    if is_whole(cover, space, given) then add(cover.data.pointer) end
   end
   branch.pointers = overwritten
   return overwritten
