@@ -34,6 +34,18 @@ describe("a GPU's layout", function()
     assert.same({ 32, 128 }, { shape.team, shape.group })
   end)
 
+  it("gives a block to a team that goes its own way, whatever size was wished for", function()
+    with_limits {}
+    local shape = shape_of({ 100, team = 1 }, function(i)
+      local own = hpxcl.zeros("i32", 1000)
+      for _ = 1, i do
+        hpxcl.parallel_for(#own, function(k) own[k] = own[k] + 1 end)
+      end
+      return own[i], i, i, i, i, i, i, i
+    end)
+    assert.same({ 32, 32 }, { shape.team, shape.group })
+  end)
+
   it("declares at most 48 KiB of bins and totals, however much a launch could add", function()
     with_limits { shared_memory = 227 * 1024 }
     for size, gathers in pairs { [2048] = true, [4096] = false } do

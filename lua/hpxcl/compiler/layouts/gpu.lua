@@ -90,7 +90,10 @@ local function arrange_teams(layout, request, shape)
     if per_block * request.shared_bytes + reserved <= layout.shared_memory then break end
     per_block = per_block // 2
   end
-  if size * per_block < WARP then size = math.min(WARP, max_block) // per_block end
+  if size * per_block < WARP then
+    if not request.can_share_block() then per_block = 1 end
+    size = math.min(WARP, max_block) // per_block
+  end
   shape.team, shape.group = size, size * per_block
 end
 
