@@ -24,12 +24,15 @@ hx_error *hx_buffer_adopt(hx_block *block, size_t size, hx_buffer **result) {
   return NULL;
 }
 
-// Not part of a recording: the buffer exists from now on.
+// Not part of a recording, nor cancelled with the script's work: the buffer exists from now on.
 static hx_error *zero_now(hx_buffer *buffer) {
+  if (buffer->size == 0) return NULL;
+  hx_op *fill = hx_fill_new(hx_buffer_span(buffer), buffer->block->device, "", 1);
+  if (fill) fill->is_upkeep = true;
   hx_runtime *runtime = buffer->runtime;
   struct hx_recording *recording = runtime->recording;
   runtime->recording = NULL;
-  hx_error *error = hx_fill(hx_buffer_span(buffer), "", 1, NULL, NULL);
+  hx_error *error = hx_op_commit(fill, NULL, NULL);
   runtime->recording = recording;
   return error;
 }

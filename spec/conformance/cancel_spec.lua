@@ -208,6 +208,21 @@ devices.each(function(dev)
     end)
   end
 
+  it("spares the zeros of a new buffer, and so the next reduction into a variable", function()
+    local function sum(into)
+      return hpxcl.reduce({ 100000, into = into }, "sum", function(i) return i end)
+    end
+    sum(dev:variable "i64"):await()
+    local total, spinning = dev:variable "i64", endless.polling(dev:buffer("i32", 1))
+    sum(total)
+    local zeros = dev:buffer("i32", 2)
+    dev:cancel()
+    is_cancelled(spinning)
+    check.holds({ 0, 0 }, zeros)
+    sum(total)
+    assert.equal(5000050000, total.value)
+  end)
+
   it("cancels all on a device, and spares the arrays that it only reads", function()
     local source, x, futures = hpxcl.array("u32", { 4, 5 }), dev:buffer("i32", 2), {}
     local gate, open = hpxcl.promise()
