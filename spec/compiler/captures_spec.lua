@@ -189,7 +189,21 @@ describe("captures", function()
             p[k] = list[#p + 1 - k]
           end
         end
-        for _, rearrange in ipairs { exchange, insertion, parts, listed } do
+        local function absent(p)
+          local heaviest, box, holed = nil, nil, {}
+          for k = 1, #p do
+            if p[k].mass > 100 then
+              heaviest, box = p[k], { item = p[k] }
+            end
+          end
+          holed[#p] = p[1]
+          local hole = holed[p[1].id - 2]
+          holed = nil -- luacheck: ignore 311
+          if p[2].id > 100 then p[3] = p[4] end
+          p[1] = p[2]
+          p[5].id = (heaviest or box and box.item or hole or p[6]).id
+        end
+        for _, rearrange in ipairs { exchange, insertion, parts, listed, absent } do
           local expected = check.sequence(6, function(i) return body(i * 5 % 7) end)
           local bodies = dev:buffer(Body, expected)
           hpxcl.parallel_for(1, function() rearrange(bodies) end)

@@ -140,6 +140,65 @@ describe("a field that is set through one of several names", function()
   end)
 end)
 
+-- A device may forgive a stray load, but the interpreter of the IR does not.
+describe("nothing is loaded through", function()
+  it("a struct that is absent when its buffer is overwritten", function()
+    local cells = hpxcl.array(hpxcl.struct { { "n", "i64" } }, { { n = 1 }, { n = 2 }, { n = 3 } })
+    run_indices(1, function(i)
+      local found, box, holed = nil, nil, { [i + 2] = cells[1] }
+      local hole = holed[i]
+      holed = nil -- luacheck: ignore 311
+      if cells[i].n > 5 then
+        found, box = cells[i + 1], { item = cells[i + 2] }
+      end
+      if cells[i].n > 6 then cells[2] = cells[3] end
+      cells[3] = { n = 7 }
+      cells[1].n = (found or box and box.item or hole or cells[2]).n
+    end)
+    assert.same({ { n = 2 }, { n = 2 }, { n = 7 } }, cells:totable())
+  end)
+
+  it("a captured table that is absent when it is compared", function()
+    local cells, rooms = hpxcl.array("i64", 3), { {}, {} }
+    run_indices(3, function(i)
+      local seen = {}
+      if i == 2 then seen[rooms[i]] = 5 end
+      cells[i] = (seen[rooms[2]] or 0) + (rawequal(rooms[i], rooms[1]) and 10 or 0)
+    end)
+    assert.same({ 10, 5, 0 }, cells:totable())
+  end)
+end)
+
+describe("a key that is a number or false", function()
+  it("can be assigned to", function()
+    local cells = hpxcl.array("i64", 2)
+    run_indices(2, function(i)
+      local marks = {}
+      marks[i > 1 and i] = 4
+      cells[i] = marks[false] or -marks[2]
+    end)
+    assert.same({ 4, -4 }, cells:totable())
+  end)
+end)
+
+describe("an inner reduction", function()
+  it("has the offset of a range that is chosen on the device", function()
+    local cells, later = hpxcl.array("i64", 3), { 2, offset = 10 }
+    local function sum(range) return hpxcl.reduce(range, "sum", math.abs):await() end
+    run_indices(3, function(i) cells[i] = sum(i == 1 and { 2, offset = 1 } or later) end)
+    assert.same({ 5, 23, 23 }, cells:totable())
+  end)
+
+  it("takes a field that is nil for no field", function()
+    local cells = hpxcl.array("i64", 1)
+    local function add(a, b) return { n = a.n + b.n, label = b.label } end
+    run_indices(1, function(i)
+      cells[i] = hpxcl.reduce(4, add, function(k) return { n = k } end):await().n
+    end)
+    assert.equal(10, cells[1])
+  end)
+end)
+
 describe("an integer literal that no float holds", function()
   it("is compared exactly", function()
     local cell = hpxcl.array("f64", { 2 ^ 53 })

@@ -135,7 +135,9 @@ function STATEFUL.store_vector(run, vector, pointer, offset, ...)
 end
 
 function STATEFUL.component(_, detail, vector) return vector[detail.number] end
-function STATEFUL.load_bytes(_, detail, pointer) return interpreter.bytes(pointer, detail.size) end
+function STATEFUL.load_bytes(_, detail, pointer, is_there)
+  return is_there and interpreter.bytes(pointer, detail.size) or {}
+end
 function STATEFUL.store_bytes(_, _, pointer, bytes) write(pointer, bytes) end
 function STATEFUL.text_byte(_, text, at) return assert(text:byte(at + 1)) end
 function STATEFUL.pool_tables(run, pool) return run.room[pool].tables end

@@ -79,6 +79,7 @@ describe("a library's routine in a kernel", function()
           return (marks[a] or 100) + (marks[b] or 2000) + marks[map] + (registry[a] and 1 or 0)
         end,
         defaults = function(i) return table.remove({ 1, i }, nil) + (math.tointeger "8" or 0) end,
+        base = function(i) return i + tonumber("12", nil) end,
         module = function(i) return require("math").abs(-i) end,
         iterator = function(i) return select(2, step({ 5, 6, 7 }, i % 3)) end,
         character = function(i)
@@ -143,6 +144,8 @@ describe("a library's routine in a kernel", function()
         function(i) raw_assert(i > 1, ("%s is not %s"):format({}, tostring(digest))) end
       )
       check.fails(future, "table: ? is not function: ?")
+      local function raise(i) error(i > 1 and {} or "only text") end
+      check.fails(hpxcl.parallel_for(1, raise), "only text")
     end)
   end)
 

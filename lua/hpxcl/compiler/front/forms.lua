@@ -91,6 +91,7 @@ local function widen(learner, variant, value, depth)
   if model.kind == "mixed" then return learn_mixed(learner, variant, value, depth) end
   if model.copy and not value.copy then return end
   if parts then learn_parts(learner, variant, parts(model), value, depth) end
+  if model.is_there then forms.learn(learner, variant.parts.is_there, node.blank "boolean") end
 end
 
 ---Widens a form, if need be, to hold a value. A form that has widened may have forgotten what it

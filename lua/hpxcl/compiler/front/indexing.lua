@@ -103,7 +103,9 @@ local function set_in_table(m, object, key, value)
 end
 
 local function set_item(m, object, key, value)
-  if key.kind == "union" and not numbers.is_plain(key) then
+  local is_number_or_nil = values.is_number(m.narrowed(key, values.is_present))
+  local is_plain = is_number_or_nil or object.kind == "data" and numbers.is_plain(key)
+  if key.kind == "union" and not is_plain then
     return m:dispatch(key, function(item) set_item(m, object, item, value) end)
   end
   if object.kind == "data" then

@@ -24,8 +24,17 @@ local leaves = {}
 
 local function append(list, more) table.move(more, 1, #more, #list + 1, list) end
 
+local function keys_not_nil(m, object)
+  local keys = {}
+  for _, key in ipairs(tables.keys(m, object) or {}) do
+    if values.is_present(m.state:get(object, key)) then table.insert(keys, key) end
+  end
+  return keys
+end
+
 -- A struct's array field counts as a list.
 local function keys_of(m, value)
+  if value.kind == "table" then return keys_not_nil(m, value) end
   if tables.is_table(value) then return tables.keys(m, value) end
   local length = value.kind == "data" and not value.is_variable and value.length1.value
   if not length or value.rank > 1 then return nil end

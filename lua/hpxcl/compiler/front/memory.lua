@@ -113,6 +113,7 @@ function memory.load(m, place)
   else
     struct.pointer, struct.place =
       graph:compute("advance", place.pointer, offset), place.place and place.place .. "[]"
+    struct.is_there = constant(true)
   end
   return struct
 end

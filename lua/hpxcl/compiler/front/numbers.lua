@@ -129,10 +129,11 @@ local BITWISE = { band = true, bor = true, bxor = true, bnot = true, shl = true,
 local BY_ZERO = { idiv = "integer division by zero", mod = "integer modulo by zero" }
 
 local function operand(m, operator, value)
+  if BITWISE[operator] then
+    return numbers.to_integer(m, numbers.check(m, value, "perform bitwise operation on"))
+  end
   local spelt = value.kind == "string" and tonumber(value.text)
-  if spelt then value = constant(spelt) end
-  if not BITWISE[operator] then return numbers.check(m, value, "perform arithmetic on") end
-  return numbers.to_integer(m, numbers.check(m, value, "perform bitwise operation on"))
+  return spelt and constant(spelt) or numbers.check(m, value, "perform arithmetic on")
 end
 
 ---A mixed number whose float may have been rounded on its way. The float leads, unless it has

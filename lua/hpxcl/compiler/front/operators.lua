@@ -130,12 +130,15 @@ local function are_same_items(m, x, y)
   return constant(false)
 end
 
----`rawequal(x, y)`, which needs no branches.
+---`rawequal(x, y)`. Only tables need branches, since telling them apart may read memory.
 ---@param m hpxcl.front.Machine
 ---@return hpxcl.ir.Node
 function operators.are_same(m, x, y)
   local graph, same = m.graph, constant(false)
   if x.kind == "union" and y.kind == "string" then return m:is_like(x, y) end
+  if tables.may_be_table(x) and tables.may_be_table(y) then
+    return as_condition(m, dispatch_both(m, x, y, function(...) return are_same_items(m, ...) end))
+  end
   for _, left in ipairs(values.alternatives(x)) do
     for _, right in ipairs(values.alternatives(y)) do
       local are_equal = are_same_items(m, left, right)

@@ -30,7 +30,7 @@ local function kept(m, target, value, bytes_of)
   if not may_lie_in(m, target, struct or value) then return nil end
   if not struct then return values.changed(value, { is_stale = true }) end
   local copy = values.changed(value, { copy = bytes_of(m.graph, struct) })
-  copy.pointer, copy.owner = nil, nil
+  copy.pointer, copy.is_there, copy.owner = nil, nil, nil
   return copy
 end
 

@@ -49,15 +49,21 @@ function teams.sizes(m, given, unit)
   return sizes
 end
 
-local function read_range(m, range)
-  if not tables.is_table(range) then return teams.sizes(m, range), {} end
-  for _, key in ipairs(tables.keys(m, range) or {}) do
+local function check_options(m, range)
+  for _, key in ipairs(tables.is_table(range) and tables.keys(m, range) or {}) do
     if type(key) == "string" and key ~= "offset" then
       m:refuse("an inner range takes only counts and 'offset'; give '%s' to the outer one", key)
     end
   end
+end
+
+local function read_range(m, range)
+  if not tables.may_be_table(range) then return teams.sizes(m, range), {} end
+  for _, item in ipairs(values.alternatives(range)) do
+    check_options(m, item)
+  end
   local first, offset = indexing.get(m, range, ONE), indexing.get(m, range, values.string "offset")
-  local is_shape = tables.is_table(first)
+  local is_shape = tables.may_be_table(first)
   if is_shape and indexing.get(m, range, constant(2)).kind ~= "nil" then
     m:refuse "the sizes of a range are numbers or one shape, not both"
   end

@@ -148,6 +148,7 @@ function kinds.copied.category(copied) return copied.group end
 -- The `place` of either is its path from a buffer, such as "0x5600[].position", if that is known. A
 -- struct that may have been overwritten has its earlier bytes as `copy`, in place of a pointer; so
 -- have its array fields, `at` bytes in. One whose `owner` was lost where paths met `is_stale`.
+-- Where a path has no struct in that place, the pointer leads nowhere and `is_there` is false.
 
 values.LENGTH, values.STRIDE = {}, {}
 local AXIS_PARTS = { [0] = { "pointer", "offset" } }
@@ -202,12 +203,14 @@ values.bytes_detail = setmetatable({}, {
 ---@param struct hpxcl.front.Value
 ---@return hpxcl.ir.Node
 function values.bytes_of(graph, struct)
-  return struct.copy or graph:add("load_bytes", values.bytes_detail[struct.element], struct.pointer)
+  return struct.copy
+    or graph:add("load_bytes", values.bytes_detail[struct.element], struct.pointer, struct.is_there)
 end
 
 kinds.struct = { type = "table" }
 function kinds.struct.category(struct) return struct.space .. identify(struct.element) end
-function kinds.struct.parts(struct) return { struct.copy and "copy" or "pointer" } end
+local COPY_PARTS, REFERENCE_PARTS = { "copy" }, { "pointer", "is_there" }
+function kinds.struct.parts(struct) return struct.copy and COPY_PARTS or REFERENCE_PARTS end
 function kinds.struct.join(a, b) return b.copy and not a.copy and b or join_hints(a, b) end
 function kinds.struct.convert(graph, struct, model)
   return model.copy and { copy = values.bytes_of(graph, struct) } or struct

@@ -85,7 +85,7 @@ define("atomic_add atomic_min atomic_max atomic_exchange", "pointer integer any"
 define("atomic_cas", "pointer integer any same", as_detail, ATOMIC)
 
 -- Whole structs and vectors: the detail is { kind, size, alignment } or { kind, element, count }.
-define("load_bytes", "pointer", as_detail, "reads is_guarded")
+define("load_bytes", "pointer boolean", as_detail, "reads is_guarded") -- only if that holds
 define("store_bytes", "pointer any", nil, "writes is_kept")
 define("extract", "any integer", as_detail, "is_guarded") -- from such bytes, at a byte's offset
 define("load_vector", "pointer integer", as_detail, "reads is_guarded")

@@ -91,13 +91,16 @@ local function by_words(writer, node, names)
 end
 
 function statements.load_bytes(writer, node)
-  if node.detail.size <= LARGEST_WHOLE then return whole_struct(writer, node) end
-  writer:add(by_words(writer, node, {
-    space = "",
-    to = "&" .. writer:name(node),
-    from_space = SPACES[node[1].kind],
-    from = writer:name(node[1]),
-  }))
+  local code = ("%s = %s;"):format(writer:name(node), whole_struct(writer, node))
+  if node.detail.size > LARGEST_WHOLE then
+    code = by_words(writer, node, {
+      space = "",
+      to = "&" .. writer:name(node),
+      from_space = SPACES[node[1].kind],
+      from = writer:name(node[1]),
+    })
+  end
+  writer:add(node[2].value and code or ("if (%s) %s"):format(writer:name(node[2]), code))
 end
 
 function statements.store_bytes(writer, node)

@@ -18,12 +18,7 @@ local function with_table(m, name, object, run)
   return {
     m:dispatch(object or NIL, function(item)
       if tables.is_table(item) then return run(item) end
-      return m:mistake(
-        item,
-        "bad argument #1 to '%s' (table expected, got %s)",
-        name,
-        values.kind_of(item).type
-      )
+      return tables.expected(m, name, item)
     end),
   }
 end
@@ -128,14 +123,16 @@ function base.require(m, arguments)
 end
 
 function base.tonumber(m, arguments)
-  local radix = arguments[2] and arguments[2].value
+  local radix = arguments[2] or NIL
+  if values.is_present(radix) and not radix.value then
+    m:refuse "tonumber needs a constant base in a kernel; work on numbers, as `byte` gives them"
+  end
   return {
     m:dispatch(arguments[1] or NIL, function(value)
-      if value.kind == "message" or arguments[2] and not radix then messages.refuse_use(m) end
-      if value.kind ~= "string" then return values.is_number(value) and value or NIL end
-      return values.from_literal(
-        radix and tonumber(value.text, radix) or not radix and tonumber(value.text) or nil
-      )
+      if value.kind == "message" then messages.refuse_use(m) end
+      if not (value.text or radix.value) then return values.is_number(value) and value or NIL end
+      local ok, number = pcall(tonumber, value.text or 0, radix.value)
+      return ok and values.from_literal(number) or m:mistake(value, "%s", number)
     end),
   }
 end
@@ -181,16 +178,14 @@ function base.print(m, arguments)
   return {}
 end
 
+local function as_reason(value)
+  return tables.is_table(value) and values.string "(error object is a table value)" or value
+end
+
 local function fail_unless(m, condition, reason)
   if condition.value == true then return end
-  if
-    tables.may_be_table(reason)
-    and tables.metamethod(m, values.alternatives(reason)[1], "__tostring").kind == "nil"
-  then
-    reason = values.string "(error object is a table value)"
-  end
   local message =
-    messages.of(m, tables.may_be_table(reason) and base.tostring(m, { reason }) or { reason })
+    messages.of(m, { tables.may_be_table(reason) and to_text(m, reason, as_reason) or reason })
   m.has_raised = true
   m:check(condition, { code = "failed", reason = message.template }, table.unpack(message))
 end

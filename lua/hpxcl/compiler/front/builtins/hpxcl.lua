@@ -2,6 +2,7 @@
 
 local indexing = require "hpxcl.compiler.front.indexing"
 local memory = require "hpxcl.compiler.front.memory"
+local references = require "hpxcl.compiler.front.references"
 local teams = require "hpxcl.compiler.front.teams"
 local values = require "hpxcl.compiler.front.values"
 local views = require "hpxcl.compiler.front.views"
@@ -14,14 +15,11 @@ local library = { parallel_for = teams.parallel_for, reduce = teams.reduce, zero
 for _, action in ipairs { "add", "min", "max", "exchange", "cas" } do
   library["atomic_" .. action] = function(m, arguments)
     local operands = { arguments[3] or NIL, action == "cas" and (arguments[4] or NIL) or nil }
-    return {
-      m:dispatch(
-        arguments[1] or NIL,
-        function(data)
-          return memory.atomic(m, action, data, arguments[2] or NIL, table.unpack(operands))
-        end
-      ),
-    }
+    local function update(data)
+      if data.space then references.check_change(m, data) end
+      return memory.atomic(m, action, data, arguments[2] or NIL, table.unpack(operands))
+    end
+    return { m:dispatch(arguments[1] or NIL, update) }
   end
 end
 

@@ -28,9 +28,7 @@ end
 
 function iteration.ipairs(m, arguments)
   local list = arguments[1] or NIL
-  if list.kind == "nil" then
-    m:mistake(list, "bad argument #1 to 'ipairs' (table expected, got nil)")
-  end
+  if list.kind == "nil" then tables.expected(m, "ipairs", list) end
   local function iterator_of(item) return item.kind == "data" and NEXT_IN_DATA or NEXT_IN_LIST end
   return { m:dispatch(list, iterator_of), list, constant(0) }
 end
@@ -65,11 +63,7 @@ end
 
 local function next_paths(m, object, previous)
   if not tables.is_table(object) then
-    m:mistake(
-      object,
-      "bad argument #1 to 'next' (table expected, got %s)",
-      values.kind_of(object).type
-    )
+    tables.expected(m, "next", object)
     return {}
   end
   local keys, paths = tables.keys(m, object), {}
@@ -117,15 +111,7 @@ end
 function iteration.pairs(m, arguments)
   return m:dispatch_all(arguments[1] or NIL, function(object)
     if object.kind == "data" then return iteration.ipairs(m, { object }) end
-    if not tables.is_table(object) then
-      return {
-        m:mistake(
-          object,
-          "bad argument #1 to 'pairs' (table expected, got %s)",
-          values.kind_of(object).type
-        ),
-      }
-    end
+    if not tables.is_table(object) then return { tables.expected(m, "pairs", object) } end
     local handler = tables.metamethod(m, object, "__pairs")
     if handler.kind ~= "nil" then return calls.call(m, handler, { object }, 3) end
     if tables.keys(m, object) then return { NEXT, object, NIL } end

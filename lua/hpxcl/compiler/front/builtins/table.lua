@@ -46,7 +46,7 @@ function library.pack(m, arguments)
 end
 
 local function integer_or(m, value, default)
-  if not value or value.kind == "nil" then return default() end
+  if not value or value.kind == "nil" then value = default() end
   return numbers.to_integer(m, numbers.check(m, value, "unpack up to"))
 end
 

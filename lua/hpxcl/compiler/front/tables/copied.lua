@@ -292,10 +292,7 @@ end
 function copied.keys(m, object)
   for _, member in ipairs(object.group.members) do
     if not lists.is_sequence(member) then
-      m:refuse(
-        "pairs needs a list here, since this table was found by a computed key; "
-          .. "name its fields"
-      )
+      m:refuse "cannot go through the fields of a table that a computed key found; name them"
     end
   end
   object.group.is_list_only = true

@@ -30,6 +30,16 @@ local tables =
 ---@param value hpxcl.front.Value
 function tables.is_table(value) return values.kind_of(value).type == "table" end
 
+---Ends the path of a builtin whose first argument is no table.
+---@param m hpxcl.front.Machine
+---@param name string
+---@param given hpxcl.front.Value
+---@return hpxcl.front.Value nothing
+function tables.expected(m, name, given)
+  local type = values.kind_of(given).type
+  return m:mistake(given, "bad argument #1 to '%s' (table expected, got %s)", name, type)
+end
+
 ---@param m hpxcl.front.Machine
 ---@return hpxcl.front.Value
 function tables.new(m)
@@ -73,14 +83,10 @@ local function get_by_table(m, object, key)
   if is_outside(object) and is_outside(key) then
     m:refuse "a captured table cannot be a key of another; give it a number or a name as a field"
   end
-  return entries.get(m, object, function(other)
-    local graph, same = m.graph, constant(false)
-    for _, item in ipairs(values.alternatives(other)) do
-      local is_it = KINDS[item.kind] and tables.are_same(m, item, key) or constant(false)
-      same = graph:compute("either", same, graph:compute("both", m:is_like(other, item), is_it))
-    end
-    return same
-  end)
+  local function is_key(item)
+    return KINDS[item.kind] and tables.are_same(m, item, key) or constant(false)
+  end
+  return entries.get(m, object, function(other) return m:truth(m:dispatch(other, is_key)) end)
 end
 
 ---`rawget(object, key)`, for a key that is no union.

@@ -83,7 +83,11 @@ local function outline(column)
 end
 
 local function read(m, column, position)
-  return make(column, function(list) return m.graph:add("list_load", list, position) end)
+  local value = make(column, function(list) return m.graph:add("list_load", list, position) end)
+  for _, item in ipairs(values.alternatives(value)) do
+    if item.is_there then item.is_there = m:is_like(value, item) end -- a hole has only its tag
+  end
+  return value
 end
 
 local function write(m, column, position, value)
