@@ -112,11 +112,7 @@ local function progress(count, label)
     mistakes.bad_argument(1, "progress", ("whole number expected, got %s"):format(found))
   end
   if label ~= nil and type(label) ~= "string" then
-    mistakes.bad_argument(
-      2,
-      "progress",
-      "string expected, got " .. (core.kind(label) or type(label))
-    )
+    mistakes.bad_argument(2, "progress", mistakes.expected("string", label))
   end
   ---@cast total integer
   if not core.terminal_width() then return count_up, total, 0, nil end

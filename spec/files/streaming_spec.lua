@@ -33,6 +33,13 @@ describe("files", function()
     check.holds_bytes(bytes, array)
   end)
 
+  it("are loaded inside a recording where a group is the default device", function()
+    hpxcl.save(path, hpxcl.array("u8", bytes))
+    local source = "hpxcl.record(function() x = hpxcl.load(arg[1]) end) print(x[#x])"
+    local result = check.script(source, { env = { HPXCL_DEVICE = "all" }, args = { path } })
+    assert.equal(bytes:byte(-1) .. "\n", result.stdout)
+  end)
+
   it("may be left half read or half saved when the script ends", function()
     hpxcl.save(path, hpxcl.array("u8", bytes))
     local copy = folder .. "/copy.npy"

@@ -232,6 +232,15 @@ describe("a checked function", function()
     fails_with("out_of_range", sum(5, value), "reduce a nil value, at index 5")
   end)
 
+  it("is not compiled for an empty range either", function()
+    local low, high = hpxcl.variable "u8", hpxcl.variable "i8"
+    local function foreign() return io.read "n", os.time() end
+    check.finishes(hpxcl.reduce(checked { 0, into = { low, high } }, { "min", "max" }, foreign))
+    assert.same({ 255, -128 }, { low.value, high.value })
+    assert.equal(1, hpxcl.scan(hpxcl.array("u8", 0), "product", foreign, { check = true }):await())
+    check.holds({}, hpxcl.collect("u8", checked(0), foreign):await())
+  end)
+
   it("finds an extreme's place as a kernel does", function()
     local function found(list)
       local future = hpxcl.reduce(checked(#list), "argmin", function(i) return list[i] end)
@@ -252,6 +261,7 @@ describe("a checked function", function()
       { "out_of_range", "index of 'bytes' is not an integer", function() return bytes[0.5] end },
       { "out_of_range", "for 'bodies[1].marks'", function() bodies[1].marks[3] = 0 end },
       { "out_of_range", "has no field 'z'", function() bodies[1].at = { z = 1 } end },
+      { "out_of_range", "a nil value in 'bodies[1]'", function() bodies[1] = nil end },
       { "compile", "'fill' of 'bytes' is not available", function() bytes:fill(0) end },
     }
     for _, case in ipairs(cases) do
@@ -407,6 +417,19 @@ describe("inside a checked function", function()
       hpxcl.parallel_for(#row, function(c) b[r][c] = squares[3 - c] / total end)
     end))
     check.holds({ { 0.9, 0.1 }, { 0.9, 0.1 } }, b)
+  end)
+
+  it("inner reductions take every operation, and scans are refused", function()
+    local got, out = {}, hpxcl.array("i32", 2)
+    local function value(i) return 5 - i, i end
+    check.finishes(run(1, function()
+      for n, operation in ipairs { { "sum", "max" }, "argmin", function(a, b) return a * b end } do
+        got[n] = table.pack(hpxcl.reduce(3, operation, value):await())
+      end
+      got[4] = table.pack(hpxcl.reduce(0, "argmax", value):await())
+    end))
+    assert.same({ { 9, 3, n = 2 }, { 2, 3, n = 2 }, { 24, n = 1 }, { n = 1 } }, got)
+    fails_with("compile", run(1, function() hpxcl.scan(out, "sum", value) end), "'hpxcl.scan'")
   end)
 
   it("a failure names the inner index and the outer one", function()

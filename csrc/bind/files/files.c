@@ -90,17 +90,10 @@ static int new_array(lua_State *L) {
   return 1;
 }
 
-static int is_contiguous(lua_State *L) {
-  lua_pushboolean(L, !hxl_check_strided(L, 1)->is_strided);
-  return 1;
-}
-
 // A module of its own, so that a script without files does not pay for its tables.
 static int open_functions(lua_State *L) {
-  static const luaL_Reg functions[] = {{"check_can_wait", check_can_wait},
-                                       {"new_array", new_array},
-                                       {"is_contiguous", is_contiguous},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"check_can_wait", check_can_wait}, {"new_array", new_array}, {NULL, NULL}};
   luaL_newlib(L, functions);
   hxl_open_input(L);
   hxl_open_output(L);

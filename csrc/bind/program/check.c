@@ -15,12 +15,6 @@ static int all_bytes(lua_State *L) {
   return 1;
 }
 
-// Where the data begins in that view, from 0.
-static int address_of(lua_State *L) {
-  lua_pushinteger(L, (lua_Integer)hxl_check_strided(L, 1)->offset);
-  return 1;
-}
-
 // Waits for a future while no task runs.
 static int block(lua_State *L) {
   hxl_block(L, 1);
@@ -33,13 +27,13 @@ static int call_without_yielding(lua_State *L) {
   return 0;
 }
 
-// (seconds?, result?) gives the future of an operation that took that long.
+// (seconds?, results...) gives the future of an operation that took that long.
 static int finished(lua_State *L) {
-  enum { SECONDS = 1, RESULT, FUTURE };
-  lua_settop(L, RESULT);
-  hxl_future *future = hxl_begin(L, lua_isnil(L, RESULT) ? NULL : hxl_push_user_value);
-  lua_pushvalue(L, RESULT);
-  lua_setiuservalue(L, FUTURE, 1);
+  enum { SECONDS = 1, FUTURE, RESULTS };
+  luaL_checkany(L, SECONDS);
+  hxl_future *future = hxl_begin(L, NULL);
+  lua_insert(L, FUTURE);
+  hxl_store_results(L, FUTURE, RESULTS);
   hx_options options = {.timed = lua_toboolean(L, SECONDS)};
   hxl_must(L, hx_commit_nothing(hxl_runtime(L), &options, hxl_slot(future)));
   hxl_block(L, FUTURE);
@@ -49,13 +43,10 @@ static int finished(lua_State *L) {
 }
 
 void hxl_open_check(lua_State *L) {
-  static const luaL_Reg functions[] = {{"size_of", size_of},
-                                       {"all_bytes", all_bytes},
-                                       {"address_of", address_of},
-                                       {"block", block},
-                                       {"call_without_yielding", call_without_yielding},
-                                       {"finished", finished},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"size_of", size_of},   {"all_bytes", all_bytes},
+      {"block", block},       {"call_without_yielding", call_without_yielding},
+      {"finished", finished}, {NULL, NULL}};
   luaL_newlib(L, functions);
   lua_setfield(L, -2, "check");
 }

@@ -16,7 +16,7 @@ local MAX_GROUPS = { cuda = 2048, gpu = 4096, cpu = 64 }
 
 local function divide_up(a, b) return (a + b - 1) // b end
 
-local function memory_of(data) return (select(4, core.describe_data(data))) end
+local function memory_of(data) return (core.locate(data)) end
 
 local programs = {}
 

@@ -116,8 +116,9 @@ function Source:array(layout, shape)
   end
   if span > MAX_SPAN then self:refuse("limit", "its axes span more than 2^48 elements") end
 
-  local is_in_order = not (layout.is_picture or layout.column_major)
-  local array = files.new_array(layout.type, shape[1] and shape or 1, is_in_order)
+  -- To spread it takes pieces in order, and waits between them.
+  local may_spread = not (layout.is_picture or layout.column_major or core.is_recording())
+  local array = files.new_array(layout.type, shape[1] and shape or 1, may_spread)
   self.unfilled = array
   if core.spread_over(array) then
     self:spread(array, layout)

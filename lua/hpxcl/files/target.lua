@@ -63,7 +63,8 @@ end
 ---@param data any a buffer, array, view or variable
 function Target:stream(step, data)
   if data.nbytes == 0 then return end
-  if not (data.device or core.spread_over(data)) and files.is_contiguous(data) then
+  local is_strided = select(4, core.locate(data))
+  if not (is_strided or data.device or core.spread_over(data)) then
     return self.output[step](self.output, data)
   end
   if data.nbytes <= self.piece_size then return self:stage(step, data) end

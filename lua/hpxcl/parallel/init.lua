@@ -70,7 +70,7 @@ local function reduce_nothing(space, given, fn)
   local probe = cache.mode_of(space, reductions[given] and given)
   space.into = probe.reduction and into
   options.device = options.device or select(2, inspect(1, "reduce", space, fn, probe))
-  options[1], options.check, options.precision = 1, space.check, space.precision
+  options[1], options.precision = 1, space.precision
   if not (reductions[given] or type(given) == "table") then
     return results.after(parallel.parallel_for(options, nothing), function() return nil end)
   end
@@ -86,13 +86,8 @@ end
 local function operate(position, caller, space, operation, fn, given, out)
   local problem = operations.check_into(space, operation)
   if problem then bad_argument(position, caller, problem) end
-  if checker and checker.is_running() then
-    bad_argument(2, caller, "a kernel can only reduce by 'sum', 'product', 'min' or 'max'")
-  end
+  if is_checked(space) then return checker.run(space, fn, operation, given, out) end
   if space.count == 0 then return reduce_nothing(space, given, fn) end
-  if is_checked(space) then
-    return require "hpxcl.parallel.check.operations"(space, operation, fn, given, out)
-  end
   return operations.launch(position, caller, space, operation, fn, given, out)
 end
 
@@ -114,7 +109,7 @@ function parallel.reduce(range, reduction, fn)
   if type(space.into) == "table" then
     bad_argument(1, "reduce", operations.check_into(space, { reduction }))
   end
-  if is_checked(space) then return checker.run(space, fn, reduction) end
+  if is_checked(space) then return checker.run(space, fn, { reduction }) end
   if space.count == 0 then return reduce_nothing(space, reduction, fn) end
   if range ~= space.count then return (on_behalf(1, "reduce", run, key, fn, space, reduction)) end
   return run(key, fn, space, reduction)

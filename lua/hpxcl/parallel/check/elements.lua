@@ -157,14 +157,16 @@ local function detach(memory, layout, address)
   return debug.setmetatable(value, layout.metatable)
 end
 
+local function refuse_store(value, name)
+  faults.raise("out_of_range", "cannot store a %s value in '%s'", type(value), name)
+end
+
 -- Reads all of a value that is to be stored, since it may refer to what it will overwrite.
 local function gather(layout, value, name)
   if value == nil and not layout.parts then return layout.type ~= "bool" and 0 end
   if not layout.parts then return value end
   if layout.is_complex and type(value) == "number" then value = { re = value } end
-  if value ~= nil and type(value) ~= "table" then
-    faults.raise("out_of_range", "cannot store a %s value in '%s'", type(value), name)
-  end
+  if value ~= nil and type(value) ~= "table" then refuse_store(value, name) end
   for key in next, value or {} do
     if not layout.parts[key] then
       faults.raise("out_of_range", "'%s' has no field '%s'", name, key)
@@ -215,7 +217,9 @@ function Elements:store(holder, key, layout, address, value, caller)
   local memory = holder.memory
   if self.atomics[caller] then return memory.mirror:store(layout, address, value) end
   if layout.parts then
-    value = gather(layout, value or false, self.name_of(holder, key))
+    local name = self.name_of(holder, key)
+    if value == nil then refuse_store(value, name) end
+    value = gather(layout, value, name)
     if (memory.references[layout] or {})[address] then detach(memory, layout, address) end
     memory.mirror:claim(address, layout.size)
   end

@@ -5,16 +5,16 @@
 --   mirror     holds the data on the host meanwhile
 --   races      remembers who has touched what
 --   reach      finds the data's names, and where the function keeps math.random and hpxcl.zeros
---   totals     combines results by name; `operations` has the other reductions, and scans
+--   operations makes plain loops of reductions and scans
 --   faults     turns what is raised into a kernel's failure
 --
 -- It all happens within the call, with no task running, so it takes one place in program order.
 
 local Schedule = require "hpxcl.parallel.check.schedule"
-local Total = require "hpxcl.parallel.check.totals"
 local Views = require "hpxcl.parallel.check.views"
 local core = require "hpxcl.core"
 local faults = require "hpxcl.parallel.check.faults"
+local job_for = require "hpxcl.parallel.check.operations"
 local mistakes = require "hpxcl.mistakes"
 local random = require "hpxcl.parallel.random"
 local reach = require "hpxcl.parallel.check.reach"
@@ -28,7 +28,7 @@ local STUCK = "deadlock: 'check' runs the function at once, and nothing can fini
 ---@field caller string that function's name
 ---@field functions function[] the script's
 ---@field turn fun(...: integer) does the work of one index
----@field results? fun(): any[] once all have had their turn
+---@field results? fun(into: any[]?): any[] once all have had their turn
 ---@field out any? data that it is known to fill
 
 ---@class hpxcl.check.Run
@@ -96,8 +96,9 @@ end
 local function draw_seed() return script_random(0) end
 
 -- This follows every index, so it races with none.
-local function deliver(views, into, results)
-  for n, variable in ipairs(variables_of(into)) do
+local function deliver(views, variables, job)
+  local results = job.results(variables)
+  for n, variable in ipairs(variables) do
     if results[n] ~= nil then views:deliver(variable, results[n]) end
   end
 end
@@ -122,16 +123,21 @@ local function run_outer(run, space, job)
     return faults.is_final(problem)
   end)
   if space.into and run.failure == nil then
-    xpcall(deliver, note, views, space.into, job.results())
+    xpcall(deliver, note, views, variables_of(space.into), job)
   end
 end
 
-local function run_inner(run, space, fn, total)
-  run.schedule:each(space, run.schedule:draw(), function(...)
-    local value = fn(...)
-    if total then total:add(value) end
-  end)
-  return core.check.finished(nil, total and total:result())
+-- A reduction of nothing gives one nil.
+local function results_of(job)
+  if not job.results then return end
+  local results = job.results()
+  return table.unpack(results, 1, math.max(#results, 1))
+end
+
+local function run_inner(run, space, job)
+  if job.out then faults.raise("compile", "'hpxcl.%s' is not available in a kernel", job.caller) end
+  run.schedule:each(space, run.schedule:draw(), function(...) job.turn(...) end)
+  return core.check.finished(nil, results_of(job))
 end
 
 local function failed(failure)
@@ -146,17 +152,7 @@ local function follow(options, caller)
   return mistakes.on_behalf(1, caller, core.methods.buffer.discard, core.array("u8", 0), order)
 end
 
-local check = {}
-
----Whether the caller is inside a checked function.
----@return boolean
-function check.is_running() return active ~= nil end
-
----Gives each index of the space its turn before it returns. The future has the first result.
----@param space table
----@param job hpxcl.check.Job
----@return any future
-function check.perform(space, job)
+local function perform(space, job)
   local options, into = space.options or {}, space.into
   if core.is_recording() then
     local problem = "cannot record with 'check', which runs the function at once"
@@ -174,25 +170,29 @@ function check.perform(space, job)
   end
   local written = core.all(views:write_back())
   if not wait(written) then return written end
-  local results = not into and job.results and job.results() or {}
-  return core.check.finished(options.timed and core.now() - began, results[1])
+  local seconds = options.timed and core.now() - began
+  if into then return core.check.finished(seconds) end
+  return core.check.finished(seconds, results_of(job))
 end
 
----A parallel_for, or a reduction by one name, also inside a checked function.
+local check = {}
+
+---Whether the caller is inside a checked function.
+---@return boolean
+function check.is_running() return active ~= nil end
+
+---Gives each index of the space its turn before it returns, also inside a checked function.
 ---@param space table
 ---@param fn function
----@param reduction? "sum"|"product"|"min"|"max"
+---@param operation hpxcl.compiler.Operation? unless it is a parallel_for
+---@param operate any the script's operation, if that is a function
+---@param out any a scan's
 ---@return any future
-function check.run(space, fn, reduction)
-  local total = reduction and Total.new(reduction)
-  if active then return run_inner(active, space, fn, total) end
-  local job = { caller = total and "reduce" or "parallel_for", functions = { fn }, turn = fn }
-  if total then
-    local element = space.into and space.into.type
-    function job.turn(...) total:add((fn(...))) end
-    function job.results() return { total:result(element) } end
-  end
-  return check.perform(space, job)
+function check.run(space, fn, operation, operate, out)
+  local job = operation and job_for(operation, fn, operate, out)
+    or { caller = "parallel_for", functions = { fn }, turn = fn }
+  if active then return run_inner(active, space, job) end
+  return perform(space, job)
 end
 
 return check

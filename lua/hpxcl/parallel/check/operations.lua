@@ -1,10 +1,20 @@
--- Checks a scan, or a reduction that is more than one name, as a plain loop that keeps the total.
+-- A reduction or a scan as a plain loop that keeps the total, as a kernel would.
 
-local Total = require "hpxcl.parallel.check.totals"
-local check = require "hpxcl.parallel.check"
 local faults = require "hpxcl.parallel.check.faults"
-local results = require "hpxcl.parallel.results"
 local total_of_nothing = require "hpxcl.compiler.ir.nothing"
+
+local NAMED = {
+  sum = { start = 0, combine = function(a, b) return a + b end },
+  product = { start = 1, combine = function(a, b) return a * b end },
+  min = { start = math.huge, combine = function(a, b) return b < a and b or a end },
+  max = { start = -math.huge, combine = function(a, b) return a < b and b or a end },
+}
+
+local function refuse(value)
+  faults.raise("out_of_range", "attempt to reduce a %s value", type(value))
+end
+
+local function is_float(value) return (math.type(value) or refuse(value)) == "float" end
 
 -- A struct's reference ends with its index, and a kernel combines copies.
 local function copy(value)
@@ -25,25 +35,29 @@ end
 -- Each gives a function that takes one index's indices, and one that gives the results so far.
 
 local function named(names, fn)
-  local totals = {}
+  local totals, has_floats, is_empty = {}, {}, true
   for n, name in ipairs(names) do
-    totals[n] = Total.new(name)
-    if names.scan and name == "sum" then totals[n].value = nil end
+    -- A scan's sum starts from its first value, which may be -0.0.
+    totals[n] = not (names.scan and name == "sum") and NAMED[name].start
   end
   local function add(...)
     local given = { fn(...) }
-    for n, total in ipairs(totals) do
-      total:add(given[n])
+    for n, name in ipairs(names) do
+      has_floats[n] = is_float(given[n]) or has_floats[n]
+      totals[n] = totals[n] and NAMED[name].combine(totals[n], given[n]) or given[n]
     end
+    is_empty = false
   end
-  return add,
-    function()
-      local list = {}
-      for n, total in ipairs(totals) do
-        list[n] = total:result()
-      end
-      return list
+  local function so_far(into)
+    local list = {}
+    for n, name in ipairs(names) do
+      list[n] = is_empty and total_of_nothing(name, into and into[n].type)
+        or has_floats[n] and totals[n] * 1.0
+        or totals[n]
     end
+    return list
+  end
+  return add, so_far
 end
 
 local function first_extreme(name, fn)
@@ -51,10 +65,7 @@ local function first_extreme(name, fn)
   local function add(...)
     local own = { (fn(...)), ... }
     local value, held = own[1], best[1]
-    if type(value) ~= "number" then
-      faults.raise("out_of_range", "attempt to reduce a %s value", type(value))
-    end
-    has_floats = has_floats or math.type(value) == "float"
+    has_floats = is_float(value) or has_floats
     if value ~= value then return end
     local wins = not held
       or (name == "argmin" and value < held or name == "argmax" and value > held)
@@ -71,7 +82,7 @@ local function by_function(operate, fn)
   local total
   local function add(...)
     local value = copy((fn(...)))
-    if value == nil then faults.raise("out_of_range", "attempt to reduce a nil value") end
+    if value == nil then refuse(value) end
     if total ~= nil then value = copy(operate(total, value)) end
     total = value
   end
@@ -89,13 +100,12 @@ local function collecting(out, fn)
   return add, function() return { count } end
 end
 
----@param space hpxcl.parallel.Space
 ---@param operation hpxcl.compiler.Operation
 ---@param fn function
 ---@param operate any
 ---@param out any
----@return any future
-return function(space, operation, fn, operate, out)
+---@return hpxcl.check.Job
+return function(operation, fn, operate, out)
   local name = operation[1]
   local add, so_far
   if name == "collect" then
@@ -114,13 +124,11 @@ return function(space, operation, fn, operate, out)
     if scan then out[i] = before or so_far()[1] end
     before = before and so_far()[1]
   end
-  local future = check.perform(space, {
+  return {
     caller = name == "collect" and name or scan and "scan" or "reduce",
     functions = { fn, name == "function" and operate or nil },
     turn = turn,
     results = so_far,
     out = out,
-  })
-  if space.into then return future end
-  return results.after(future, function(first) return first, table.unpack(so_far(), 2) end)
+  }
 end

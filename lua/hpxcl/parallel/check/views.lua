@@ -57,17 +57,12 @@ function Views:memory_of(data, identity)
 end
 
 function Views:learn(data, name, root)
-  local element, length, is_variable, identity, rank = core.describe_data(data)
-  local layout, axes = layout_of(element, self.layouts), { core.axes(data) }
+  local element, length, is_variable, _, rank = core.describe_data(data)
+  local identity, address, extent = core.locate(data)
+  local layout = layout_of(element, self.layouts)
   local view = { name = name, layout = layout, length = length, is_variable = is_variable }
-  view.memory, view.address = self:memory_of(data, identity), core.check.address_of(data)
-  view.step, view.extent = axes[rank + 1] * layout.size, layout.size
-  for axis = 1, rank do
-    if axes[axis] == 0 then view.extent = 0 end
-    if view.extent > 0 then
-      view.extent = view.extent + (axes[axis] - 1) * axes[rank + axis] * layout.size
-    end
-  end
+  view.memory, view.address, view.extent = self:memory_of(data, identity), address, extent
+  view.step = select(rank + 1, core.axes(data)) * layout.size
   view.root, view.rows = root or view, rank > 1 and {} or nil
   self.known[data] = view
   return view
@@ -143,7 +138,7 @@ end
 ---hpxcl.zeros in a kernel: an array that ends with the index.
 function Views:zeros(...)
   local array = core.zeros(...)
-  table.insert(self.scratch, (select(4, core.describe_data(array))))
+  table.insert(self.scratch, (core.locate(array)))
   self:learn(array, "zeros(...)").is_written = true -- as if listed already: nothing goes back
   return array
 end
