@@ -42,6 +42,8 @@ describe("the process around hpxcl", function()
         add({ 4, after = gate }, 1, y)
         local source = "__kernel void k(int a) {} //" .. math.random(1 << 40)
         local building = hpxcl.program(source):build(hpxcl.device())
+        -- A child would spin for ever on a lock of that sanitizer's which the compiler had held.
+        if os.getenv "ASAN_OPTIONS" then building:await() end
         print(status_of(function() collectgarbage() end), status_of(function() os.exit(3) end))
         local pid = posix.fork()
         if pid == 0 then return end
