@@ -157,7 +157,7 @@ end
 local function store_whole(m, place, value, get)
   local target = place.rank == 0 and memory.load(m, place)
   if target and value.kind == "struct" and value.element == place.element then
-    local bytes = values.bytes_of(m.graph, value)
+    local bytes = values.bytes_of(m.graph, values.changed(value, { is_there = constant(true) }))
     references.keep_copies(m, target)
     return m.graph:add("store_bytes", values.bytes_detail[place.element], target.pointer, bytes)
   end

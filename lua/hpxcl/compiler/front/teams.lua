@@ -83,7 +83,7 @@ local function read_operation(m, given)
   end
   local is_valid = names[1] and #names <= MAX_NAMES
   for _, name in ipairs(names) do
-    is_valid = is_valid and (reductions[name] or not is_list and totals.EXTREMES[name])
+    if not (reductions[name] or not is_list and totals.EXTREMES[name]) then is_valid = false end
   end
   if not is_valid then
     local format = "reduce needs 'sum', 'product', 'min' or 'max', a list of up to %d of those, "
