@@ -426,7 +426,8 @@ function Future:cancel() end
 ---@return hpxcl.Future
 function Future:next(on_result, on_error) end
 
---- The seconds that the device spent on an operation. It must have been issued with `timed = true`.
+--- The seconds that the device spent on an operation, or on the steps of a call such as a sort. It must
+--- have been issued with `timed = true`.
 ---@return number
 function Future:duration() end
 
@@ -1064,6 +1065,7 @@ function hpxcl.atomic_cas(buffer, index, wanted, value) end
 ---@param range integer|hpxcl.LuaRange
 ---@param fn function
 ---@return hpxcl.Buffer
+---@return hpxcl.Future?
 function hpxcl.tabulate(type, range, fn) end
 
 --- Says how `fn` would run over the range, without running it: how indices are laid over threads, which

@@ -69,5 +69,5 @@ hx_error *hx_buffer_resize(hx_buffer *buffer, size_t size, const hx_options *opt
 hx_future *hx_buffer_next_write(hx_buffer *buffer);
 
 // Starts to give up the device's pieces of arrays, writing back what it alone holds, until `bytes`
-// are on their way out. Returns how many are.
+// are on their way out. Returns how many are. Only SIZE_MAX takes those of recordings too.
 size_t hx_device_evict(hx_device *device, size_t bytes);

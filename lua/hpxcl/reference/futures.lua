@@ -39,7 +39,8 @@ When this future ends, starts a task that calls `on_result` with the results or 
 failure, and returns that task's future. With no `on_error` a failure passes on.
 
 ## future:duration(): number
-The seconds that the device spent on an operation. It must have been issued with `timed = true`.
+The seconds that the device spent on an operation, or on the steps of a call such as a sort. It must
+have been issued with `timed = true`.
 
 ## future.source_read: Future
 On the future of a `send` or `send_rect`: ends when the data has left the source, which can be well

@@ -68,7 +68,7 @@ The same, storing `value`.
 The same, storing `value` only if the element is `wanted`. Floats are compared as they are
 stored, bit for bit.
 
-## hpxcl.tabulate(type: Type, range: integer|LuaRange, fn: function): Buffer
+## hpxcl.tabulate(type: Type, range: integer|LuaRange, fn: function): Buffer, Future?
 A new array, shaped like the range, that holds what the kernel `fn` returns for each index. It comes
 at once; with `timed`, the launch's future is a second result.
 
