@@ -6,10 +6,12 @@ local support = require "spec.network.support"
 local COUNT = 300
 
 --- A group of three nodes, two arrays of 1 to COUNT on it, and the process of the middle node.
-local function start(timeout)
+--- Only a node that is to freeze gets a short timeout, which a busy machine might let pass.
+local function start(cause)
   local list, middle = {}, nil
   for n = 1, 3 do
-    local dev, server = support.device { timeout = timeout }
+    local is_to_freeze = n == 2 and cause == "freeze"
+    local dev, server = support.device { timeout = is_to_freeze and support.TIMEOUT or nil }
     list[n], middle = dev, n == 2 and server or middle
   end
   local group = hpxcl.group(list)
@@ -31,7 +33,7 @@ describe("on a group", function()
 
   for fault, cause in pairs { dies = "kill", freezes = "freeze" } do
     it("a member that " .. fault .. " is named, and the others go on", function()
-      local a, b, middle, count = start(support.TIMEOUT)
+      local a, b, middle, count = start(cause)
       smooth(b, a):await()
       middle[cause](middle)
       local smoothed = hpxcl.async(function() smooth(a, b):await() end)
@@ -48,7 +50,7 @@ describe("on a group", function()
     end)
 
     it("replays fail if a member " .. fault, function()
-      local a, b, middle = start(support.TIMEOUT)
+      local a, b, middle = start(cause)
       local replay = hpxcl.record(function()
         smooth(b, a)
         smooth(a, b)
@@ -67,7 +69,7 @@ describe("on a group", function()
   end
 
   it("members without weight take over from the last that had some", function()
-    local dev, server = support.device { timeout = support.TIMEOUT }
+    local dev, server = support.device()
     local x = hpxcl.group({ dev, hpxcl.device() }, { weights = { 1, 0 } }):zeros("i32", COUNT)
     x:fill(1):await()
     server:kill()
