@@ -72,6 +72,7 @@ local function specify_all(dev)
       assert.matches("no elements", select(2, pcall(call, a)))
     end
     assert.matches("the shape [2, 0] has no axis 3", select(2, pcall(a.sum, a, 3)), 1, true)
+    assert.matches("number expected, got string", select(2, pcall(a.sum, a, "1")))
   end)
 
   it("sums anew in each replay", function()
@@ -80,6 +81,10 @@ local function specify_all(dev)
     a[1][1] = 5
     replay()
     assert.same({ 7, 7 }, sums:totable())
+    for _, name in ipairs { "sum", "argmax" } do
+      local _, problem = pcall(hpxcl.record, function() a[name](a) end)
+      assert.matches(name .. "' (cannot be recorded", problem, 1, true)
+    end
   end)
 end
 

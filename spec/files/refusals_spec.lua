@@ -142,7 +142,7 @@ describe("hpxcl.read", function()
   end)
 
   it("gives arrays or an error object for any mutation", function()
-    local seed = tonumber(os.getenv "HPXCL_SEED") or 1
+    local seed = require "spec.support.seed"
     local deadline = process.now() + (tonumber(os.getenv "HPXCL_FUZZ_SECONDS") or 0)
     local pieces =
       { "", "9223372036854775807", "1e9", "null", "True", "[]", "{}", "()", "''", "|V0" }

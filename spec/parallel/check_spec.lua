@@ -338,6 +338,7 @@ describe("the search for races", function()
   -- Random programs of reads, writes and atomics, against a comparison of every pair of them.
   it("agrees with the definition, in inner loops too", function()
     local x, outcomes = hpxcl.array("i32", 3), {}
+    math.randomseed((require "spec.support.seed"))
     local function program(depth, path, all)
       local steps = {}
       for n = 1, math.random(0, 2) do

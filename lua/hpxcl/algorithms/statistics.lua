@@ -61,6 +61,9 @@ end
 local WHOLE = "local a = ... return function(%s) local x = a%s return %s end"
 
 local function reduce(call, data, operation, term)
+  if core.is_recording() then
+    bad_argument(1, call.name, "cannot be recorded, as it waits; use hpxcl.reduce with 'into'")
+  end
   local indices, subscripts = indices_of(#data.shape)
   local fn = maker_of(WHOLE:format(indices, subscripts, term))(data)
   return on_behalf(
@@ -219,9 +222,10 @@ end
 
 local function of_axis(call, data, given)
   local shape, name = data.shape, call.name
+  if type(given) ~= "number" then bad_argument(2, name, mistakes.expected("number", given)) end
   local axis = math.tointeger(given)
   axis = axis and axis < 0 and axis + #shape + 1 or axis
-  if type(given) ~= "number" or not shape[axis] then
+  if not shape[axis] then
     local format = "the shape [%s] has no axis %s"
     bad_argument(2, name, format:format(table.concat(shape, ", "), tostring(given)))
   end
