@@ -1,7 +1,6 @@
 -- The launchers of what has been compiled, by the fingerprints of the functions.
 
 local compiler = require "hpxcl.compiler"
-local core = require "hpxcl.core"
 local launcher = require "hpxcl.parallel.launcher"
 
 local MAX_LAUNCHERS = 2048 -- then the cache starts afresh: scripts may `load` without end
@@ -33,11 +32,7 @@ local function compile(key, fn, space, reduction)
   end
   by_key[key], count = by_key[key] or {}, count + 1
   table.insert(by_key[key], 1, entry)
-  local future = entry.launch(fn, space)
-  if not future then
-    error(core.error("compile", "what the function captures changes type as it is read"))
-  end
-  return future
+  return entry.launch(fn, space) or launcher.refuse()
 end
 
 ---Launches a function, and compiles it first if no launcher fits what it captures.

@@ -55,11 +55,7 @@ local function inspect(position, caller, space, fn, mode)
   end
   local launch, found = launcher.new(compiler.plan(fn, mode, space.into)), {}
   on_behalf(position, caller, function() found = { launch(fn, inspecting) } end)
-  return found[1] or error(
-    core.error("compile", "what the function captures changes type as it is read")
-  ),
-    found[2],
-    table.move(found, 3, #found, 1, {})
+  return found[1] or launcher.refuse(), found[2], table.move(found, 3, #found, 1, {})
 end
 
 local function nothing() end

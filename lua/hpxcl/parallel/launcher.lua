@@ -230,6 +230,11 @@ end
 
 local launcher = {}
 
+---Raises, for a new launcher that does not fit the closure that it was made from.
+function launcher.refuse()
+  error(core.error("compile", "what the function captures changes type as it is read"))
+end
+
 ---@param plan hpxcl.compiler.Plan
 ---@return fun(fn: function, space: hpxcl.parallel.Space): any future
 function launcher.new(plan)

@@ -1,14 +1,14 @@
 -- Works out how to launch a plan for given sizes: which checks the ranges prove, how the range is
 -- laid over the device, and so which variant runs.
 
+local Needs = require "hpxcl.parallel.needs"
 local Ranges = require "hpxcl.compiler.passes.ranges"
 local arrange_scan = require "hpxcl.compiler.layouts.scan"
 local checks = require "hpxcl.compiler.passes.checks"
-local core = require "hpxcl.core"
-local elements = require "hpxcl.compiler.ir.elements"
 local find_traits = require "hpxcl.compiler.layouts.traits"
 local launch = require "hpxcl.parallel.launch"
 local narrow = require "hpxcl.compiler.passes.narrow"
+local overwrites_of = require "hpxcl.parallel.overwrites"
 local polls = require "hpxcl.compiler.passes.polls"
 local pools = require "hpxcl.compiler.passes.pools"
 local values = require "hpxcl.compiler.front.values"
@@ -21,7 +21,6 @@ local LENGTH, STRIDE = values.LENGTH, values.STRIDE
 local MAX_PARTLY_CHECKED = 4
 local MAX_SMALL_COUNT = (1 << 31) - (1 << 20)
 local MAX_SIMPLE = 24 -- nodes of a kernel that is as fast with 64-bit integers
-local SHARED_ALIGNMENT = 16
 
 ---What a setup is made from: the space's list items, the watched parameters' values, and these.
 ---@class hpxcl.parallel.Given
@@ -61,12 +60,11 @@ local SHARED_ALIGNMENT = 16
 ---@field shared hpxcl.group.Shared? by its launches on groups
 ---@field seamed table<string, hpxcl.parallel.Setups>? see group/gaps.lua
 ---@field replays hpxcl.ir.Node? the parameter that counts them
----Of each inner loop's count, and each sum's operand.
----@field private slots table<hpxcl.ir.Node, integer>
+---@field private needs hpxcl.parallel.Needs
+---@field private overwrites hpxcl.parallel.Overwrites
 ---@field private checkings table<string, table> by the checks that remain
 ---@field private partly_checked integer how many of those keep some checks and drop others
 ---@field private variants table a tree, by the choices
----@field private overwritings table a tree, by which covers are whole
 ---The rest are of the launch that is being arranged. They are kept to spare the collector.
 ---@field private low number[] the ends of the plan's slots
 ---@field private high number[]
@@ -83,7 +81,6 @@ function Tree.__index(tree, key)
   return tree[key]
 end
 
-local NOTHING = {}
 local IN_TURN = { { 1 } } -- by the number of dimensions, their order under a `block`
 for last = 2, 8 do
   IN_TURN[last] = table.move(IN_TURN[last - 1], 1, last - 1, 1, { [last] = last })
@@ -101,8 +98,6 @@ local function divides(graph)
   return false
 end
 
-local function data_of(pointer) return pointer.detail.capture and pointer.detail.capture.value end
-
 function Setups:watch(nodes)
   for _, node in ipairs(nodes) do
     if node.op == "parameter" and not node.detail.role and not self.watched[node] then
@@ -112,7 +107,7 @@ function Setups:watch(nodes)
 end
 
 function Setups:watch_axes(data)
-  for axis = 1, data and data.rank or 0 do
+  for axis = 1, data.rank do
     local length, stride = data[LENGTH[axis]], data[STRIDE[axis]]
     self:watch { length, stride }
     self.is_axis[length], self.is_axis[stride] = true, true
@@ -134,11 +129,11 @@ function Setups.new(plan)
     traits = find_traits(plan),
     watched = {},
     is_axis = {},
-    slots = {},
+    needs = Needs.new(plan),
+    overwrites = overwrites_of(plan),
     checkings = {},
     variants = setmetatable({}, Tree),
-    overwritings = setmetatable({}, Tree),
-    choices = { bins = NOTHING },
+    choices = { bins = {} },
     low = {},
     high = {},
     partly_checked = 0,
@@ -155,15 +150,8 @@ function Setups.new(plan)
     or divides(plan.item)
   self.minds_aliasing = plan.mode.dimensions > 1 or plan.uses.has_loops or plan.sums[1] ~= nil
   self.sizes_memory = (plan.uses.regions[1] or plan.sums[1] or plan.demand.pools[1]) ~= nil
-  for _, enter in ipairs(plan.uses.regions) do
-    self.slots[enter] = plan.ranges:of(enter[1], not enter.detail.shared and enter.block or nil)
-  end
   for _, target in ipairs(plan.sums) do
-    self:watch_axes(data_of(target.pointer))
-    for _, add in ipairs(target.adds) do
-      self.slots[add] = add.kind == "integer" and plan.ranges:of(add[3], add.block)
-        or Ranges.UNKNOWN
-    end
+    self:watch_axes(target.data)
   end
   for _, cover in ipairs(plan.covers) do
     self:watch_axes(cover.data)
@@ -203,95 +191,6 @@ function Setups:checking(holds)
   return self.checkings[key]
 end
 
-local function value_of(node, given) return node.value or given[node] end
-
-local function extent_of(data, given)
-  local extent = 1
-  for axis = 1, data.rank do
-    extent = extent
-      + math.max(value_of(data[LENGTH[axis]], given) - 1, 0) * value_of(data[STRIDE[axis]], given)
-  end
-  return extent
-end
-
-function Setups:plan_bins(layout, request, given, low, high)
-  if given.is_aliased or not self.plan.sums[1] then return NOTHING, "" end
-  local bins, key = {}, {}
-  for n, target in ipairs(self.plan.sums) do
-    local data, element, most = data_of(target.pointer), target.adds[1].detail, 0
-    for _, add in ipairs(target.adds) do
-      most = most + math.max(-low[self.slots[add]], high[self.slots[add]])
-    end
-    local is_bounded = not self.plan.uses.has_loops and most * request.count < MAX_SMALL_COUNT
-    if element.kind == "integer" then element = is_bounded and elements.i32 or elements.i64 end
-    local size = 1
-    while size < extent_of(data, given) do
-      size = 2 * size
-    end
-    if element.size < 8 or not layout.lacks.atomics64 then
-      bins[target.pointer] =
-        { kind = element.kind, element = element, size = size, name = "bins" .. n }
-      request.bins, request.bin_bytes = request.bins + size, request.bin_bytes + size * element.size
-    end
-    key[n] = bins[target.pointer] and element.name .. size or "-"
-  end
-  return bins, table.concat(key)
-end
-
-function Setups:measure_teams(layout, request, high)
-  local sizes = {}
-  for _, enter in ipairs(self.plan.uses.regions) do
-    local turns, shared = math.max(high[self.slots[enter]], 0), enter.detail.shared
-    request.inner = math.max(request.inner or 0, turns < 2 ^ 52 and turns or math.huge)
-    if shared then
-      local bytes = math.max((turns * shared.size + SHARED_ALIGNMENT - 1) // SHARED_ALIGNMENT, 1)
-        * SHARED_ALIGNMENT
-      sizes[shared.parameter], request.shared_bytes =
-        math.tointeger(bytes), request.shared_bytes + bytes
-    end
-  end
-  local room = layout.shared_memory - layout.reserved_memory
-  if request.shared_bytes > room then
-    local format = "the arrays from hpxcl.zeros need %.0f bytes for one index, and this device "
-      .. "has room for %d; use smaller ones, or a buffer"
-    error(core.error("limit", format:format(request.shared_bytes, room)))
-  end
-  return sizes
-end
-
-local function is_whole(cover, space, given)
-  for axis = 1, #cover do
-    local index = cover[axis]
-    local dimension = index.dimension
-    local first, count =
-      dimension and space[2 * dimension - 1] or 0, dimension and space[2 * dimension] or 1
-    if first + index.shift ~= 1 or count ~= value_of(cover.data[LENGTH[axis]], given) then
-      return false
-    end
-  end
-  return true
-end
-
--- Launches that overwrite the same pointers get the same table.
-function Setups:find_overwritten(space, given)
-  local plan, branch = self.plan, self.overwritings
-  for n = 1, #plan.covers do
-    branch = branch[is_whole(plan.covers[n], space, given)]
-  end
-  if rawget(branch, "pointers") then return branch.pointers end
-  local overwritten = {}
-  local function add(pointer) overwritten[pointer] = not plan.uses.read[pointer] or nil end
-  for _, pointer in ipairs(plan.filled or {}) do
-    add(pointer)
-  end
-  if plan.out then add(plan.out) end
-  for _, cover in ipairs(plan.covers) do
-    if is_whole(cover, space, given) then add(cover.data.pointer) end
-  end
-  branch.pointers = overwritten
-  return overwritten
-end
-
 local function branch_for(tree, shape)
   tree = tree[shape.order][shape.style][shape.group or 0][shape.across][shape.down][shape.spacing]
   tree = tree[shape.team][shape.band or 0][shape.run or 0][shape.is_by_columns or false]
@@ -314,7 +213,6 @@ function Setups:ask(space)
   end
   request.order, request.count, request.block, request.team =
     order, space.count, space.block, space.team
-  request.inner, request.shared_bytes, request.bins, request.bin_bytes = nil, 0, 0, 0
   request.keeps_checks = self.choices.keeps_checks
   return request
 end
@@ -348,8 +246,8 @@ function Setups:arrange(layout, space, given, whole, holds)
   self.branch = self.variants[checking][polls_key]
 
   local request = self:ask(space)
-  local shared_sizes = plan.uses.regions[1] and self:measure_teams(layout, request, high) or NOTHING
-  local bins, bins_key = self:plan_bins(layout, request, given, low, high)
+  local shared_sizes = self.needs:of_teams(layout, request, high)
+  local bins, bins_key = self.needs:of_sums(layout, request, given, low, high)
   local shape, range, scan_words = (plan.each and arrange_scan or layout.arrange)(layout, request)
 
   local branch = self.branch[room_key][shape.gathers and bins_key or ""]
@@ -369,7 +267,7 @@ function Setups:arrange(layout, space, given, whole, holds)
     range = range,
     scan_words = scan_words,
     shared_sizes = shared_sizes,
-    overwritten = self:find_overwritten(whole or space, given),
+    overwritten = self.overwrites(whole or space, given),
     run = launch.first,
   }
 end
@@ -398,7 +296,7 @@ function Setups:serves(setup, space, given, box)
     if checks.holds(own, low, high) ~= (choices.dropped[own.check] or false) then return false end
   end
   return select(2, polls.choose(self.plan.loops, low, high)) == setup.polls_key
-    and self:find_overwritten(space, given) == setup.overwritten
+    and self.overwrites(space, given) == setup.overwritten
     and widths.find(setup.variant, leaf) == setup.widths
 end
 

@@ -10,6 +10,7 @@ local constant = node.constant
 
 ---@class hpxcl.passes.Target
 ---@field pointer hpxcl.ir.Node a parameter
+---@field data hpxcl.front.Value that it points to
 ---@field adds hpxcl.ir.Node[]
 ---@field overflow hpxcl.ir.Message? of the check that a sum fits its type
 
@@ -61,7 +62,10 @@ function bins.find(graph, parameters, accesses, action)
         and graph:has(access.block)
         and is_on_element(access, pointer)
     end
-    if are_all_sums then table.insert(targets, { pointer = pointer, adds = accesses[pointer] }) end
+    if are_all_sums then
+      local data = pointer.detail.capture.value
+      table.insert(targets, { pointer = pointer, data = data, adds = accesses[pointer] })
+    end
   end
   if not targets[1] then return targets end
 

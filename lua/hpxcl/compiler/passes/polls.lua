@@ -31,10 +31,8 @@ local polls = {}
 
 local function find_counters(header, ranges)
   local counters, back = {}, header.entries[#header.entries]
-  for _, phi in ipairs(#header.entries == 2 and header.phis or {}) do
-    local advanced = back.moves[phi]
-    local step = advanced.op == "add"
-      and (advanced[1] == phi and advanced[2] or advanced[2] == phi and advanced[1])
+  for _, phi in ipairs(header.phis) do
+    local step = Ranges.step_of(phi)
     if step and ranges:of(phi) ~= Ranges.UNKNOWN then
       table.insert(counters, { value = ranges:of(phi), step = ranges:of(step, back.from) })
     end

@@ -136,14 +136,21 @@ local function guard_of(facts, phi, base, header_facts)
   end
 end
 
+---What each turn adds to the phi of a loop, if that is a counter.
+---@param phi hpxcl.ir.Node
+---@return hpxcl.ir.Node?
+function Ranges.step_of(phi)
+  local entries = phi.block.entries
+  local advanced = #entries == 2 and entries[2].moves[phi]
+  if not advanced or advanced.op ~= "add" then return nil end
+  return advanced[1] == phi and advanced[2] or advanced[2] == phi and advanced[1] or nil
+end
+
 function Ranges:of_counter(phi)
-  local header = phi.block
+  local header, step = phi.block, Ranges.step_of(phi)
+  if not step then return UNKNOWN end
   local entry, back = header.entries[1], header.entries[2]
-  local advanced = back.moves[phi]
-  local step = advanced.op == "add"
-    and (advanced[1] == phi and advanced[2] or advanced[2] == phi and advanced[1])
-  if header.entries[3] or not step then return UNKNOWN end
-  local base, amount = split(advanced)
+  local base, amount = split(back.moves[phi])
   local guard = guard_of(self.facts[back], phi, base, self.facts[header])
   if not guard then return UNKNOWN end
   local first = self:under(entry.moves[phi], self.facts[entry], 0)
