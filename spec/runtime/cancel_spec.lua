@@ -143,6 +143,18 @@ describe("Ctrl-C", function()
       check.mentions(result.stdout, "false\ttrue\tcancelled")
     end)
 
+    it("reaches a script that needs its first log while every processor spins", function()
+      local source = [[local dev, core = hpxcl.device(), require "hpxcl.core"
+        local silent = hpxcl.kernel "__kernel void f(__global int *x, __global uint *report) {}"
+        local x, y = dev:buffer("i32", 1), dev:buffer("i32", 1)
+        silent(1, y, core.report.none):await()
+        local spinning = endless.polling(x, { 4 * dev:info().compute_units, block = 1 })
+        pcall(spinning.await, spinning, 0.5)
+        silent(1, y, core.printing_report.none)
+        print "ready"; spinning:await()]]
+      assert.equal(1, interrupt(source, dev).status)
+    end)
+
     it("ends a script that is busy in Lua, and its kernel", function()
       local source =
         'endless.polling(hpxcl.device():buffer("i32", 1)); print "ready"; while true do end'

@@ -5,6 +5,7 @@
 #include "backend/opencl/opencl.h"
 
 enum { SHORTEST_NAP_NS = 20 * 1000, LONGEST_NAP_NS = 10 * 1000 * 1000 };
+enum { SLOT_ALIGNMENT = 128 }; // with less, a driver would work on a copy of a report
 
 static hx_cl_device *device_of(const hx_lane *lane) {
   return (hx_cl_device *)lane->device;
@@ -145,7 +146,12 @@ static void clear_mark(hx_mark *mark) {
 }
 
 // OpenCL has no call for pinning, but drivers pin a mapped buffer that they allocated on the host.
+// A CPU needs no pinning, and its driver would map only once an endless kernel gave up a processor.
 static bool pin(hx_native_device *native, hx_pinned *pinned) {
+  if (native->is_cpu) {
+    pinned->host = aligned_alloc(SLOT_ALIGNMENT, hx_round_up(pinned->size, SLOT_ALIGNMENT));
+    return pinned->host != NULL;
+  }
   hx_cl_device *device = (hx_cl_device *)native;
   cl_mem memory = clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, pinned->size, NULL, NULL);
   if (!memory) return false;
@@ -157,6 +163,10 @@ static bool pin(hx_native_device *native, hx_pinned *pinned) {
 }
 
 static void unpin(hx_native_device *native, hx_pinned *pinned) {
+  if (native->is_cpu) {
+    free(pinned->host);
+    return;
+  }
   hx_cl_device *device = (hx_cl_device *)native;
   clEnqueueUnmapMemObject(device->chores, pinned->native, pinned->host, 0, NULL, NULL);
   clFinish(device->chores);

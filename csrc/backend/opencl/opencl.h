@@ -10,7 +10,7 @@ typedef struct hx_cl_device {
   cl_platform_id platform;
   cl_device_id id;
   cl_context context;
-  cl_command_queue chores; // never waits for an operation
+  cl_command_queue chores; // never waits for an operation; not for a CPU, which kernels can fill
   // NVIDIA's driver silently cuts fills, global offsets and get_global_size to 32 bits.
   bool has_32_bit_paths;
   bool calls_any_kernel; // also one that declares __local variables
