@@ -169,6 +169,22 @@ describe("nothing is loaded through", function()
   end)
 end)
 
+describe("a table that has a metatable on some paths", function()
+  it("has __pairs and __tostring on those alone", function()
+    local cells = hpxcl.array("i64", 2)
+    local Class = { __pairs = function() return next, { 7 }, nil end }
+    function Class.__tostring() return "object" end
+    run_indices(2, function(i)
+      local object = setmetatable({ 3 }, i == 1 and Class or nil)
+      print(tostring(object))
+      for _, value in pairs(object) do
+        cells[i] = value
+      end
+    end)
+    assert.same({ 7, 3 }, cells:totable())
+  end)
+end)
+
 describe("a key that is a number or false", function()
   it("can be assigned to", function()
     local cells = hpxcl.array("i64", 2)

@@ -149,11 +149,10 @@ end
 local function to_text(m, value, plain)
   if not has_objects(value) then return messages.join(m, { value }) end
   return m:dispatch(value, function(item)
-    local handler = tables.metamethod(m, item, "__tostring")
-    return messages.join(
-      m,
-      { handler.kind == "nil" and plain(item) or calls.first(m, handler, item) }
-    )
+    return m:dispatch(tables.metamethod(m, item, "__tostring"), function(handler)
+      local text = handler.kind == "nil" and plain(item) or calls.first(m, handler, item)
+      return messages.join(m, { text })
+    end)
   end)
 end
 

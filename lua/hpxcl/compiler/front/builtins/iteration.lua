@@ -112,10 +112,11 @@ function iteration.pairs(m, arguments)
   return m:dispatch_all(arguments[1] or NIL, function(object)
     if object.kind == "data" then return iteration.ipairs(m, { object }) end
     if not tables.is_table(object) then return { tables.expected(m, "pairs", object) } end
-    local handler = tables.metamethod(m, object, "__pairs")
-    if handler.kind ~= "nil" then return calls.call(m, handler, { object }, 3) end
-    if tables.keys(m, object) then return { NEXT, object, NIL } end
-    return { NEXT_ELEMENT, object, constant(-1) }
+    return m:dispatch_all(tables.metamethod(m, object, "__pairs"), function(handler)
+      if handler.kind ~= "nil" then return calls.call(m, handler, { object }, 3) end
+      if tables.keys(m, object) then return { NEXT, object, NIL } end
+      return { NEXT_ELEMENT, object, constant(-1) }
+    end)
   end)
 end
 
