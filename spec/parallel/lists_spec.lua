@@ -1,5 +1,5 @@
 local check = require "spec.support.check"
-require "hpxcl"
+local hpxcl = require "hpxcl"
 local lists = require "hpxcl.parallel.lists"
 
 describe("a long captured list", function()
@@ -10,6 +10,7 @@ describe("a long captured list", function()
         list[key] = key
       end
       assert.same({ 0, 65, false }, { (lists.span(list)), #list, lists.is_sequence(list) })
+      assert.is_false(lists.seems_plain(list, #list))
     end
   end)
 
@@ -27,6 +28,19 @@ describe("a long captured list", function()
         list[key] = key
       end
       assert.same({ 0, 200 }, { lists.span(list) })
+      assert.is_false(lists.seems_plain(list, 200))
+    end
+  end)
+
+  it("is copied whole when its constructor mixes items with keys in brackets", function()
+    local function total(list)
+      return hpxcl.reduce(200, "sum", function(i) return list[i - 1] or 0 end):await()
+    end
+    assert.equal(70 * 71 // 2, total(check.sequence(70)))
+    for _, other_key in ipairs { 0, 130 } do
+      local items = check.sequence(70, function(n) return n <= 3 and 1 or "[" .. n .. "] = 1" end)
+      local source = ("return { %s, [%d] = 1000 }"):format(table.concat(items, ", "), other_key)
+      assert.equal(1070, total(load(source)()))
     end
   end)
 end)

@@ -84,6 +84,15 @@ static int axes(lua_State *L) {
   return 2 * (int)layout->rank;
 }
 
+static int count_keys(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  lua_Integer count = 0;
+  for (lua_pushnil(L); lua_next(L, 1); lua_settop(L, 2)) count++;
+  lua_pushinteger(L, count);
+  return 1;
+}
+
 typedef union word {
   int64_t integer;
   double real;
@@ -142,11 +151,8 @@ static int pack_numbers(lua_State *L) {
 
 void hxl_open_closure(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"fingerprint", fingerprint},
-      {"describe_data", describe_data},
-      {"axes", axes},
-      {"pack_numbers", pack_numbers},
-      {NULL, NULL},
+      {"fingerprint", fingerprint}, {"describe_data", describe_data}, {"axes", axes},
+      {"count_keys", count_keys},   {"pack_numbers", pack_numbers},   {NULL, NULL},
   };
   luaL_setfuncs(L, functions, 0);
 }

@@ -20,10 +20,12 @@ function lists.check_size(count, name)
   error(core.error("limit", format:format(name or "?", MAX_VALUES)))
 end
 
--- Lua keeps a list at the front of its table, and other keys behind it. Where the list has outgrown
--- the front, that ends at a power of two, and the rest lie among those keys. So a long list has no
--- others if `next` starts at 1, passes each such place in order, and follows the tail to its end.
-local function is_long_list(list, length)
+---A quick look at a long list, which shows its other keys unless a constructor mixed `a, b` with
+---dozens of `[3] = c`. Lua keeps a list at the front of its table, and other keys behind it. Where
+---the list has outgrown the front, that ends at a power of two, and the rest lie among those keys.
+---@param list table
+---@param length integer
+function lists.seems_plain(list, length)
   local edge, last = 1, length - TAIL
   if length <= 2 * TAIL or next(list) ~= 1 or rawget(list, last) == nil then return false end
   while edge < last do
@@ -42,7 +44,6 @@ end
 ---@return integer?, integer?
 function lists.span(object)
   local first, last = 1, rawlen(object)
-  if is_long_list(object, last) then return first, last end
   for key in next, object do
     local type = math.type(key)
     if type == "float" then return nil end
@@ -57,7 +58,6 @@ end
 ---@param object table
 function lists.is_sequence(object)
   local length = rawlen(object)
-  if is_long_list(object, length) then return true end
   for key in next, object do
     if math.type(key) ~= "integer" or key < 1 or key > length then return false end
   end
@@ -69,16 +69,12 @@ end
 ---@param keys any[]|"sequence"
 function lists.has_keys(object, keys)
   if keys == "sequence" then return lists.is_sequence(object) end
-  local count = 0
-  for _ in next, object do
-    count = count + 1
-  end
   for _, key in
     ipairs(keys --[[@as any[] ]])
   do
     if rawget(object, key) == nil then return false end
   end
-  return count == #keys
+  return core.count_keys(object) == #keys
 end
 
 ---What tells a column's cases apart.

@@ -104,16 +104,25 @@ local function pack_any(copy, root, ...)
   return pack_numbers(packer.words, 0, packer.used - 1, copy.precision == "f32")
 end
 
+local function pack_list(copy, list, kind, first, last)
+  if not first or first < copy.root.first then return nil end
+  lists.check_size(last + 1.0 - copy.root.first, copy.capture.name)
+  return pack_numbers(list, copy.root.first, last, copy.precision == "f32", kind)
+end
+
 local function pack(copy, object, ...)
   local column = copy.root.elements
   local only = not (copy.is_whole or column[2]) and column[1] and column[1].type
   if only ~= "integer" and only ~= "float" then
     return pack_any(copy, copy.is_whole and { object } or object, ...)
   end
-  local first, last = lists.span(object)
-  if not first or first < copy.root.first then return nil end
-  lists.check_size(last + 1.0 - copy.root.first, copy.capture.name)
-  return pack_numbers(object, copy.root.first, last, copy.precision == "f32", only)
+  local length = rawlen(object)
+  if lists.seems_plain(object, length) then
+    local bytes = pack_list(copy, object, only, 1, length)
+    -- Counting the keys takes as long as packing, so it is done for new contents only.
+    if bytes == copy.bytes or core.count_keys(object) == length then return bytes end
+  end
+  return pack_list(copy, object, only, lists.span(object))
 end
 
 -- A recording would put off writing a string until it is replayed, but not a list.
