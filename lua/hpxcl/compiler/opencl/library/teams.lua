@@ -24,9 +24,12 @@ INLINE int lua_team_has_failed(__local long *exchange, int has_failed) {
 }
 ]]
 
+-- The exchange holds one type after another. PoCL turns barriers into loops, and its optimiser
+-- would then reorder accesses of different types, unless they are volatile.
 local SHARE = [[
 INLINE $type lua_team_share_$kind(__local long *exchange, int rank, $type value) {
-  __local $type *leaders = (__local $type *)exchange + get_local_id(0) - rank * TEAM_PITCH;
+  volatile __local $type *leaders =
+      (__local $type *)exchange + get_local_id(0) - rank * TEAM_PITCH;
   if (rank == 0) *leaders = value;
   barrier(CLK_LOCAL_MEM_FENCE);
   value = *leaders;
@@ -38,6 +41,9 @@ INLINE $type lua_team_share_$kind(__local long *exchange, int rank, $type value)
 -- Every thread gets the total. On CUDA the threads of one warp combine theirs without memory.
 local REDUCE = [[
 INLINE $type lua_team_$name_$kind(__local long *exchange, int rank, $type a) {
+#ifndef __CUDACC__
+  volatile
+#endif
   __local $type *own = (__local $type *)exchange + get_local_id(0),
       *first = own - rank * TEAM_PITCH;
   $type b;
