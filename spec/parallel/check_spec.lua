@@ -262,6 +262,7 @@ describe("a checked function", function()
       { "out_of_range", "for 'bodies[1].marks'", function() bodies[1].marks[3] = 0 end },
       { "out_of_range", "has no field 'z'", function() bodies[1].at = { z = 1 } end },
       { "out_of_range", "a nil value in 'bodies[1]'", function() bodies[1] = nil end },
+      { "out_of_range", "'sub' of 'bytes': index out of range", function() bytes:sub(1, 99) end },
       { "compile", "'fill' of 'bytes' is not available", function() bytes:fill(0) end },
     }
     for _, case in ipairs(cases) do

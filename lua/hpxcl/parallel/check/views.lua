@@ -82,7 +82,10 @@ function Views:member(data, view, key)
     faults.raise("compile", "'%s' of '%s' is not available in a kernel", key, view.name)
   end
   return function(...)
-    local part = member(...)
+    local is_made, part = pcall(member, ...)
+    local reason = not is_made and type(part) == "string" and part:match "^bad argument .-%((.*)%)$"
+    if reason then faults.raise("out_of_range", "'%s' of '%s': %s", key, view.name, reason) end
+    if not is_made then error(part, 0) end
     self:learn(part, ("%s:%s(...)"):format(view.name, key), view.root)
     return part
   end
