@@ -37,6 +37,17 @@ feature("the magnitudes of widened integers", function(dev)
   check.holds({ 19, 19, 1 << 31 }, out)
 end)
 
+feature("copies of structs", function(dev)
+  local Point = hpxcl.struct { { "x", "i32" }, { "y", "i16" } }
+  local function point(i) return { x = cell(i), y = i } end
+  local a, b = dev:buffer(Point, list(9, point)), dev:zeros(Point, 9)
+  hpxcl.parallel_for(#a, function(i)
+    a[i], b[i] = b[i], a[i]
+  end)
+  check.holds(list(9, point), b)
+  check.holds(list(9, function() return { x = 0, y = 0 } end), a)
+end)
+
 feature("a stencil in single precision", function(dev)
   local a, out = matrix(dev, "f32", 19, 37), dev:zeros("f16", { 17, 35 })
   local function blur(at, y, x) return (at(y, x + 1) + at(y + 2, x + 1) + at(y + 1, x)) / 4 end

@@ -83,36 +83,44 @@ local LARGEST_WHOLE = 64
 local BY_WORDS = "for (int n = 0; n < $count; n++) "
   .. "(($space any_$word *)$to)[n] = (($from_space any_$word *)$from)[n];"
 
-local function by_words(writer, node, names)
+local EITHER = [[
+// Mesa's compiler crashes on a copy of a whole struct.
+#ifdef __SPIR64__
+#define WHOLE_OR_WORDS(whole, words) words
+#else
+#define WHOLE_OR_WORDS(whole, words) whole
+#endif]]
+
+local function copy_struct(writer, node, whole, names)
   local size = math.min(node.detail.alignment, WORD)
   names.word, names.count = TYPES["u" .. 8 * size], node.detail.size // size
   writer.unit:declare(("typedef %s MAY_ALIAS any_%s;"):format(names.word, names.word))
-  return Unit.fill(BY_WORDS, names)
+  local words = Unit.fill(BY_WORDS, names)
+  if node.detail.size > LARGEST_WHOLE then return words end
+  writer.unit:declare(EITHER)
+  return ("WHOLE_OR_WORDS(%s, %s);"):format(whole, words:sub(1, -2))
 end
 
 function statements.load_bytes(writer, node)
-  local code = ("%s = %s;"):format(writer:name(node), whole_struct(writer, node))
-  if node.detail.size > LARGEST_WHOLE then
-    code = by_words(writer, node, {
-      space = "",
-      to = "&" .. writer:name(node),
-      from_space = SPACES[node[1].kind],
-      from = writer:name(node[1]),
-    })
-  end
+  local whole = ("%s = %s"):format(writer:name(node), whole_struct(writer, node))
+  local code = copy_struct(writer, node, whole, {
+    space = "",
+    to = "&" .. writer:name(node),
+    from_space = SPACES[node[1].kind],
+    from = writer:name(node[1]),
+  })
   writer:add(node[2].value and code or ("if (%s) %s"):format(writer:name(node[2]), code))
 end
 
 function statements.store_bytes(writer, node)
-  if node.detail.size > LARGEST_WHOLE and node[2].op ~= "constant" then
-    return by_words(writer, node, {
-      space = SPACES[node[1].kind],
-      to = writer:name(node[1]),
-      from_space = "",
-      from = "&" .. writer:name(node[2]),
-    })
-  end
-  return ("%s = %s;"):format(whole_struct(writer, node), writer:name(node[2]))
+  local whole = ("%s = %s"):format(whole_struct(writer, node), writer:name(node[2]))
+  if node[2].op == "constant" then return whole .. ";" end
+  return copy_struct(writer, node, whole, {
+    space = SPACES[node[1].kind],
+    to = writer:name(node[1]),
+    from_space = "",
+    from = "&" .. writer:name(node[2]),
+  })
 end
 
 function statements.extract(writer, node)
