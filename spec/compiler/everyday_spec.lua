@@ -3,7 +3,6 @@ local check = require "spec.support.check"
 local devices = require "spec.support.devices"
 local hpxcl = require "hpxcl"
 local oracle = require "spec.compiler.oracle"
-local process = require "spec.support.process"
 local random = require "hpxcl.parallel.random"
 
 local raw_assert = load "return assert"() -- not the one that busted puts in its place
@@ -306,7 +305,6 @@ describe("everyday Lua in a kernel", function()
 
   it("prints what the interpreter would", function()
     local source = [[
-      local hpxcl = require "hpxcl"
       local Named = { __tostring = function(t) return "<" .. t.n .. ">" end }
       local function show(i)
         print(i, i / 2, i > 1, i > 1 and "100%" or nil, i > 1 and 0.5 or 7,
@@ -319,7 +317,7 @@ describe("everyday Lua in a kernel", function()
         hpxcl.parallel_for({ 1, offset = i - 1 }, show):await()
       end]]
     local lines = {}
-    for line in process.script(source).stdout:gmatch "([^\n]*)\n" do
+    for line in check.script(source).stdout:gmatch "([^\n]*)\n" do
       table.insert(lines, line)
     end
     assert.equal(12, #lines)

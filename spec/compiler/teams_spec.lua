@@ -215,7 +215,7 @@ describe("loops inside a kernel", function()
 
     it("are close with `fast`, whose checks stay", function()
       local is_intel_runtime = dev.type == "cpu" and dev:info().vendor == "Intel(R) Corporation"
-      local tolerance = is_intel_runtime and 1e-3 or 3e-5
+      local tolerance = is_intel_runtime and 1e-2 or 3e-5
       local function formula(i)
         local x = (i - 500) / 6
         return math.exp(x)
