@@ -193,7 +193,7 @@ void hxl_push_devices(lua_State *L, hx_device *const *devices, size_t count, int
 #define HXL_PARTS(X) \
   X(object) X(suggest) X(error) X(future) X(join) X(task) X(wait) X(type) X(device) \
   X(buffer) X(variable) X(kernel) X(record) X(program) X(node) X(files) X(system) X(closure) \
-  X(inspect) X(progress) X(routine) X(check) X(group)
+  X(list) X(inspect) X(progress) X(routine) X(check) X(group)
 // clang-format on
 #define HXL_DECLARE_PART(name) void hxl_open_##name(lua_State *L);
 HXL_PARTS(HXL_DECLARE_PART)

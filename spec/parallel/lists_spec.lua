@@ -1,8 +1,19 @@
 local check = require "spec.support.check"
+local core = require "hpxcl.core"
 local hpxcl = require "hpxcl"
 local lists = require "hpxcl.parallel.lists"
 
 describe("a long captured list", function()
+  it("seems plain until it gets another key, however it was built", function()
+    for length = 65, 300 do
+      for _, list in ipairs { check.sequence(length), { table.unpack(check.sequence(length)) } } do
+        assert.is_true(core.seems_plain(list))
+        list[0] = 0
+        assert.is_false(core.seems_plain(list))
+      end
+    end
+  end)
+
   it("shows its other keys, wherever Lua has put them", function()
     for n = 1, 200 do
       local list = { [0] = 0, ["a" .. n] = 0, ["b" .. n] = 0 }
@@ -10,7 +21,7 @@ describe("a long captured list", function()
         list[key] = key
       end
       assert.same({ 0, 65, false }, { (lists.span(list)), #list, lists.is_sequence(list) })
-      assert.is_false(lists.seems_plain(list, #list))
+      assert.is_false(core.seems_plain(list))
     end
   end)
 
@@ -28,7 +39,7 @@ describe("a long captured list", function()
         list[key] = key
       end
       assert.same({ 0, 200 }, { lists.span(list) })
-      assert.is_false(lists.seems_plain(list, 200))
+      assert.is_false(core.seems_plain(list))
     end
   end)
 

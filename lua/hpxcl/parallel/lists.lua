@@ -3,7 +3,6 @@
 local core = require "hpxcl.core"
 
 local MAX_VALUES = 65536
-local TAIL = 32
 
 -- Integers up to SMALL are exact in any float.
 local lists = { SMALL = 1 << 24 }
@@ -18,25 +17,6 @@ function lists.check_size(count, name)
   if count <= MAX_VALUES then return end
   local format = "table '%s' has over %d values to copy at each launch; put them in an hpxcl.array"
   error(core.error("limit", format:format(name or "?", MAX_VALUES)))
-end
-
----A quick look at a long list, which shows its other keys unless a constructor mixed `a, b` with
----dozens of `[3] = c`. Lua keeps a list at the front of its table, and other keys behind it. Where
----the list has outgrown the front, that ends at a power of two, and the rest lie among those keys.
----@param list table
----@param length integer
-function lists.seems_plain(list, length)
-  local edge, last = 1, length - TAIL
-  if length <= 2 * TAIL or next(list) ~= 1 or rawget(list, last) == nil then return false end
-  while edge < last do
-    if rawget(list, edge) == nil or next(list, edge) ~= edge + 1 then return false end
-    edge = 2 * edge
-  end
-  for key in next, list, last do
-    last = last + 1
-    if key ~= last then return false end
-  end
-  return last == length
 end
 
 ---The lowest and highest number among a table's keys, counting 1 and 0; nil if one is a fraction.

@@ -116,8 +116,8 @@ local function pack(copy, object, ...)
   if only ~= "integer" and only ~= "float" then
     return pack_any(copy, copy.is_whole and { object } or object, ...)
   end
-  local length = rawlen(object)
-  if lists.seems_plain(object, length) then
+  if core.seems_plain(object) then
+    local length = rawlen(object)
     local bytes = pack_list(copy, object, only, 1, length)
     -- Counting the keys takes as long as packing, so it is done for new contents only.
     if bytes == copy.bytes or core.count_keys(object) == length then return bytes end
