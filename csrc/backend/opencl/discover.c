@@ -88,7 +88,7 @@ static bool add_device(search *found, cl_platform_id platform, cl_device_id id, 
   bool takes_any = device->native.is_cpu && hx_is_pocl(platform);
   device->max_parameters = takes_any ? SIZE_MAX : read_number(id, CL_DEVICE_MAX_PARAMETER_SIZE);
   long version = strtol(base->info.driver, NULL, 10);
-  device->takes_turns = hx_is_pocl(platform) && (version == 4 || version == 5);
+  device->takes_turns = hx_is_pocl(platform) && version <= 5;
   base->shares_host = device->native.is_cpu && works_in_place(platform);
   found->devices[found->count++] = base;
   return true;

@@ -63,9 +63,11 @@ hx_error *hx_cl_await_turn(hx_cl_work *work, uint64_t identity, const hx_grid *g
   for (turn **link = &work->device->turns; *link;) {
     turn *each = *link;
     bool is_same_kernel = each->identity == identity;
-    if (has_ended(each)) {
+    bool is_own = is_same_kernel && each->queue == work->queue && has_block(each, grid);
+    bool repeats = is_own && each->form == form_of(grid); // then the driver need not be asked
+    if (!repeats && has_ended(each)) {
       free_turn(unlink_turn(link));
-    } else if (is_same_kernel && each->queue == work->queue && has_block(each, grid)) {
+    } else if (is_own) {
       own = unlink_turn(link);
     } else {
       if (is_same_kernel && each->queue != work->queue && may_clash(each, grid) && !status)

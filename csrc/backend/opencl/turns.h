@@ -1,5 +1,5 @@
-// PoCL 4 and 5 load a kernel anew for a wider range, and for one with an offset. When a launch ends
-// they release whichever of those forms was used last, and may then abort on a count that is zero.
+// PoCL up to 5 loads a kernel anew for a wider range, or for one with an offset. As a launch ends
+// it releases whichever of those forms was used last, and may then abort on a count that is zero.
 // So there, launches of a kernel that may differ in that way take turns, whatever their queues.
 #pragma once
 
