@@ -103,6 +103,28 @@ describe("a launch", function()
       end
     end)
 
+    it("runs beside two long ones of the same kernel, with another offset", function()
+      local source = [=[
+        local dev = hpxcl.device()
+        local count = dev:kernel [[
+          __kernel void count(__global int *x, int turns) {
+            volatile int sum = 0;
+            for (int turn = 0; turn < turns; turn++) sum++;
+            x[get_global_id(0)] = sum > 0;
+          }]]
+        local turns = (os.getenv "HPXCL_TEST_TURNS" or dev.type ~= "cpu") and 100 or 100000000
+        local x = dev:buffer("i32", 8)
+        for _ = 1, 2 do
+          count({ 4, block = 4, queue = dev:queue() }, dev:buffer("i32", 4), turns)
+        end
+        hpxcl.timer(0.02):await()
+        count({ 4, block = 4, offset = 4, queue = dev:queue() }, x, 1)
+        dev:wait()
+        print(table.concat(x:totable()))]=]
+      local env = { POCL_MAX_PTHREAD_COUNT = 4, POCL_PTHREAD_MIN_THREADS = 4 }
+      assert.equal("00001111\n", check.script(source, { device = dev, env = env }).stdout)
+    end)
+
     it("takes more views of one buffer than a back end keeps", function()
       local rows, width = 300, 256
       local x <close> = dev:buffer("i32", rows * width)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/lanes/lane.h"
+
 enum { SEVERAL_FORMS = 0 };
 
 // The launches of one kernel with one block on one queue.
@@ -12,7 +14,7 @@ typedef struct hx_cl_turn {
   size_t block[3];
   cl_command_queue queue;
   size_t form;   // of those that have not ended
-  cl_event last; // or NULL
+  hx_mark *last; // or NULL; cheaper to keep than its event
   struct hx_cl_turn *next;
 } turn;
 
@@ -47,13 +49,14 @@ static turn *unlink_turn(turn **link) {
   return taken;
 }
 
-static void free_turn(turn *launches) {
-  if (launches->last) clReleaseEvent(launches->last);
+static void free_turn(hx_cl_device *device, turn *launches) {
+  hx_mark_release(&device->native, launches->last);
   free(launches);
 }
 
 static bool has_ended(const turn *launches) {
-  return !launches->last || hx_cl_event_state(launches->last) <= CL_COMPLETE;
+  cl_event event = launches->last ? launches->last->event : NULL;
+  return !event || hx_cl_event_state(event) <= CL_COMPLETE;
 }
 
 // Leaves the launch's own turn first in the device's list.
@@ -66,12 +69,12 @@ hx_error *hx_cl_await_turn(hx_cl_work *work, uint64_t identity, const hx_grid *g
     bool is_own = is_same_kernel && each->queue == work->queue && has_block(each, grid);
     bool repeats = is_own && each->form == form_of(grid); // then the driver need not be asked
     if (!repeats && has_ended(each)) {
-      free_turn(unlink_turn(link));
+      free_turn(work->device, unlink_turn(link));
     } else if (is_own) {
       own = unlink_turn(link);
     } else {
       if (is_same_kernel && each->queue != work->queue && may_clash(each, grid) && !status)
-        status = clEnqueueBarrierWithWaitList(work->queue, 1, &each->last, NULL);
+        status = clEnqueueBarrierWithWaitList(work->queue, 1, (cl_event *)&each->last->event, NULL);
       link = &each->next;
     }
   }
@@ -88,10 +91,11 @@ hx_error *hx_cl_await_turn(hx_cl_work *work, uint64_t identity, const hx_grid *g
 
 void hx_cl_note_turn(hx_cl_work *work) {
   turn *own = work->device->turns;
-  if (own->last) clReleaseEvent(own->last);
-  clRetainEvent(own->last = work->mark->event);
+  work->mark->refs++;
+  hx_mark_release(&work->device->native, own->last);
+  own->last = work->mark;
 }
 
 void hx_cl_forget_turns(hx_cl_device *device) {
-  while (device->turns) free_turn(unlink_turn(&device->turns));
+  while (device->turns) free_turn(device, unlink_turn(&device->turns));
 }
