@@ -43,6 +43,17 @@ describe("a long captured list", function()
     end
   end)
 
+  it("is a sequence only while its keys lie from 1 to its length", function()
+    local spans = { [0] = { 0, 70 }, [-3] = { -3, 70 }, [999] = { 1, 999 }, a = { 1, 70 }, [1.5] = {} }
+    for key, span in pairs(spans) do
+      local list = check.sequence(70)
+      assert.is_true(lists.is_sequence(list))
+      list[key] = 0
+      assert.same(span, { lists.span(list) })
+      assert.is_false(lists.is_sequence(list))
+    end
+  end)
+
   it("is copied whole when its constructor mixes items with keys in brackets", function()
     local function total(list)
       return hpxcl.reduce(200, "sum", function(i) return list[i - 1] or 0 end):await()

@@ -41,6 +41,30 @@ static int count_keys(lua_State *L) {
   return 1;
 }
 
+// The lowest and highest number among a table's keys, counting 1 and its length, and whether all
+// its keys lie from 1 to its length. Nothing if one is a fraction.
+static int survey_keys(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  lua_Integer length = (lua_Integer)lua_rawlen(L, 1), first = 1, last = length;
+  bool are_integers = true;
+  for (lua_pushnil(L); lua_next(L, 1); lua_settop(L, 2)) {
+    if (lua_isinteger(L, 2)) {
+      lua_Integer key = lua_tointeger(L, 2);
+      if (key < first) first = key;
+      if (key > last) last = key;
+    } else if (lua_type(L, 2) == LUA_TNUMBER) {
+      return 0;
+    } else {
+      are_integers = false;
+    }
+  }
+  lua_pushinteger(L, first);
+  lua_pushinteger(L, last);
+  lua_pushboolean(L, are_integers && first == 1 && last == length);
+  return 3;
+}
+
 typedef union word {
   int64_t integer;
   double real;
@@ -101,6 +125,7 @@ void hxl_open_list(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"seems_plain", seems_plain},
       {"count_keys", count_keys},
+      {"survey_keys", survey_keys},
       {"pack_numbers", pack_numbers},
       {NULL, NULL},
   };

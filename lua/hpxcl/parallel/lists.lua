@@ -23,26 +23,13 @@ end
 ---@param object table
 ---@return integer?, integer?
 function lists.span(object)
-  local first, last = 1, rawlen(object)
-  for key in next, object do
-    local type = math.type(key)
-    if type == "float" then return nil end
-    if type then
-      first, last = math.min(first, key), math.max(last, key)
-    end
-  end
+  local first, last = core.survey_keys(object)
   return first, last
 end
 
 ---Whether a table's keys are 1 to its length, or some of those.
 ---@param object table
-function lists.is_sequence(object)
-  local length = rawlen(object)
-  for key in next, object do
-    if math.type(key) ~= "integer" or key < 1 or key > length then return false end
-  end
-  return true
-end
+function lists.is_sequence(object) return select(3, core.survey_keys(object)) == true end
 
 ---Whether a table has these keys and no others.
 ---@param object table
