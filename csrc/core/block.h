@@ -43,6 +43,8 @@ typedef struct hx_block {
 
 // Host blocks of at least this size begin and end on page boundaries and share no page.
 #define HX_PAGED_SIZE ((size_t)64 << 10)
+// Enough for any vector type, so a CPU's driver works on host memory in place and not on a copy.
+#define HX_HOST_ALIGNMENT 128
 
 // Never waits. The contents are undefined unless `zeroed` is set.
 hx_error *hx_block_new(hx_device *device, size_t size, hx_block **block);

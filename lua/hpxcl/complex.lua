@@ -59,4 +59,4 @@ function metatable.__tostring(z)
   return z.re .. (is_negative and "-" or "+") .. math.abs(z.im) .. "i"
 end
 
-return { metatable = metatable }
+return { metatable = metatable, PART_OF = { complex64 = "f32", complex128 = "f64" } }

@@ -9,12 +9,10 @@
 #include "base/sizes.h"
 #include "core/walk/walk.h"
 
-// Enough for any vector type of a kernel that works on this memory in place.
-enum { ALIGNMENT = 128 };
-
 static hx_error *allocate(hx_block *block) {
   if (block->capacity < HX_PAGED_SIZE) {
-    block->memory = aligned_alloc(ALIGNMENT, hx_round_up(block->capacity, ALIGNMENT));
+    block->memory =
+        aligned_alloc(HX_HOST_ALIGNMENT, hx_round_up(block->capacity, HX_HOST_ALIGNMENT));
     return block->memory ? NULL : hx_out_of_memory();
   }
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | (block->is_sparse ? MAP_NORESERVE : 0);

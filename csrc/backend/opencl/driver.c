@@ -5,7 +5,6 @@
 #include "backend/opencl/opencl.h"
 
 enum { SHORTEST_NAP_NS = 20 * 1000, LONGEST_NAP_NS = 10 * 1000 * 1000 };
-enum { SLOT_ALIGNMENT = 128 }; // with less, a driver would work on a copy of a report
 
 static hx_cl_device *device_of(const hx_lane *lane) {
   return (hx_cl_device *)lane->device;
@@ -149,7 +148,7 @@ static void clear_mark(hx_mark *mark) {
 // A CPU needs no pinning, and its driver would map only once an endless kernel gave up a processor.
 static bool pin(hx_native_device *native, hx_pinned *pinned) {
   if (native->is_cpu) {
-    pinned->host = aligned_alloc(SLOT_ALIGNMENT, hx_round_up(pinned->size, SLOT_ALIGNMENT));
+    pinned->host = aligned_alloc(HX_HOST_ALIGNMENT, hx_round_up(pinned->size, HX_HOST_ALIGNMENT));
     return pinned->host != NULL;
   }
   hx_cl_device *device = (hx_cl_device *)native;

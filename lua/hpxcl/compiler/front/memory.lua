@@ -1,5 +1,6 @@
 -- Reads, writes and atomic updates of the elements of buffers, arrays and variables.
 
+local complex = require "hpxcl.complex"
 local constant = require("hpxcl.compiler.ir.node").constant
 local elements = require "hpxcl.compiler.ir.elements"
 local numbers = require "hpxcl.compiler.front.numbers"
@@ -15,14 +16,13 @@ local ONE = constant(1)
 
 local memory = {}
 
-local function complex_of(part)
+local COMPLEX = {}
+for name, part in pairs(complex.PART_OF) do
   local size = elements[part].size
   local fields =
     { { name = "re", type = part, offset = 0 }, { name = "im", type = part, offset = size } }
-  return { size = 2 * size, alignment = size, fields = fields, is_complex = true }
+  COMPLEX[name] = { size = 2 * size, alignment = size, fields = fields, is_complex = true }
 end
-
-local COMPLEX = { complex64 = complex_of "f32", complex128 = complex_of "f64" }
 
 ---An element type as translation sees it: the name of a plain one, or something with `fields`.
 ---@param type string|userdata

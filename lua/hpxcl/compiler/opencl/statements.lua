@@ -81,7 +81,7 @@ end
 -- NVRTC puts off the load of a large struct until it is stored, even past stores to its place.
 local LARGEST_WHOLE = 64
 local BY_WORDS = "for (int n = 0; n < $count; n++) "
-  .. "(($space any_$word *)$to)[n] = (($from_space any_$word *)$from)[n];"
+  .. "(($space any_$word *)$to)[n] = (($from_space any_$word *)$from)[n]"
 
 local EITHER = [[
 // Mesa's compiler crashes on a copy of a whole struct.
@@ -96,9 +96,9 @@ local function copy_struct(writer, node, whole, names)
   names.word, names.count = TYPES["u" .. 8 * size], node.detail.size // size
   writer.unit:declare(("typedef %s MAY_ALIAS any_%s;"):format(names.word, names.word))
   local words = Unit.fill(BY_WORDS, names)
-  if node.detail.size > LARGEST_WHOLE then return words end
+  if node.detail.size > LARGEST_WHOLE then return words .. ";" end
   writer.unit:declare(EITHER)
-  return ("WHOLE_OR_WORDS(%s, %s);"):format(whole, words:sub(1, -2))
+  return ("WHOLE_OR_WORDS(%s, %s);"):format(whole, words)
 end
 
 function statements.load_bytes(writer, node)

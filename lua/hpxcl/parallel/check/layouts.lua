@@ -3,8 +3,6 @@
 local complex = require "hpxcl.complex"
 local core = require "hpxcl.core"
 
-local COMPLEX_PARTS = { complex64 = "f32", complex128 = "f64" }
-
 ---How a value lies in memory: a scalar, a struct, or a struct's field of several values. A complex
 ---number counts as a struct.
 ---@class hpxcl.check.Layout
@@ -36,8 +34,8 @@ end
 local function layout_of(element, known)
   if known[element] then return known[element] end
   local layout = { type = element, size = core.check.size_of(element) }
-  if COMPLEX_PARTS[element] then
-    local part = layout_of(COMPLEX_PARTS[element], known)
+  if complex.PART_OF[element] then
+    local part = layout_of(complex.PART_OF[element], known)
     layout.parts, layout.keys, layout.metatable, layout.is_complex = {}, {}, complex.metatable, true
     add_part(layout, "re", 0, part)
     add_part(layout, "im", part.size, part)
