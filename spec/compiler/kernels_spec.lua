@@ -3,7 +3,6 @@
 -- HPXCL_FUNCTIONS says how many, HPXCL_SEED the first one's seed, HPXCL_TEST_DEVICES where.
 local check_kernel = require "spec.compiler.random.check_kernel"
 local devices = require "spec.support.devices"
-local hpxcl = require "hpxcl"
 local oracle = require "spec.compiler.oracle"
 
 local COUNT = math.tointeger(os.getenv "HPXCL_FUNCTIONS" or 3)
@@ -19,21 +18,6 @@ describe("random kernels", function()
       for seed = first, first + (is_foreign_layout and math.min(COUNT, 4) or COUNT) - 1 do
         it_here("agree with Lua, seed " .. seed, function() check_kernel(dev, seed) end)
       end
-
-      it("report the failure of a team's second thread inside an outer loop", function()
-        local out, turns = dev:zeros("i64", { 3, 1100 }), 2
-        local future = hpxcl.parallel_for(3, function(y)
-          for _ = 1, turns do
-            hpxcl.parallel_for(y + 1, function(x) out[y][x] = out[y][x] + 1 end)
-            hpxcl.parallel_for(y + 1, function(x)
-              if y == 3 and x == 2 then error "bad row" end
-              out[y][x] = out[y][x] + 1
-            end)
-          end
-          out[y][2] = 1
-        end)
-        assert.matches("bad row", tostring(select(2, pcall(future.await, future))))
-      end)
     end)
   end)
 end)

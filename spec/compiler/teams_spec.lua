@@ -159,6 +159,21 @@ local function specify_teams(dev, is_foreign_layout)
     assert.equal(total(200, function(x) return cell(9, x) end) + 1, out[9])
   end)
 
+  it("report the failure of a team's second thread inside an outer loop", function()
+    local out, turns = dev:zeros("i64", { 3, 1100 }), 2
+    local future = hpxcl.parallel_for(3, function(y)
+      for _ = 1, turns do
+        hpxcl.parallel_for(y + 1, function(x) out[y][x] = out[y][x] + 1 end)
+        hpxcl.parallel_for(y + 1, function(x)
+          if y == 3 and x == 2 then error "bad row" end
+          out[y][x] = out[y][x] + 1
+        end)
+      end
+      out[y][2] = 1
+    end)
+    check.raises(function() future:await() end, "bad row")
+  end)
+
   it("give inner indices random streams of their own", function()
     local function draw(i)
       return hpxcl.reduce(100, "sum", function() return math.random(1000) end):await() * i
@@ -189,8 +204,8 @@ local function specify_teams(dev, is_foreign_layout)
   end)
 end
 
-describe("loops inside a kernel", function()
-  devices.each(function(dev)
+devices.each(function(dev)
+  describe("loops inside a kernel", function()
     oracle.in_each_layout(dev, specify_teams)
 
     it("fail for a range or a shape that the script could not have", function()
@@ -212,8 +227,10 @@ describe("loops inside a kernel", function()
       end
       assert.equal(55, hpxcl.reduce({ 10, device = dev }, add, function(i) return i end):await())
     end)
+  end)
 
-    it("are close with `fast`, whose checks stay", function()
+  describe("kernels with `fast`", function()
+    it("are close to Lua, and keep their checks", function()
       local is_intel_runtime = dev.type == "cpu" and dev:info().vendor == "Intel(R) Corporation"
       local tolerance = is_intel_runtime and 1e-2 or 3e-5
       local function formula(i)
@@ -237,7 +254,7 @@ describe("loops inside a kernel", function()
       check.fails(hpxcl.parallel_for({ 4, fast = true }, function(i) x[i] = 1 end), "index 4")
     end)
 
-    it("unroll ipairs over a short captured list when fast, and follow its changes", function()
+    it("unroll ipairs over a short captured list, and follow its changes", function()
       local a, b, taps = dev:buffer("i32", { 1, 10, 100, 1000, 10000 }), dev:zeros("i32", 5), {}
       local function filter(i)
         local sum = 0
@@ -263,15 +280,17 @@ describe("loops inside a kernel", function()
         end
       end
     end)
+  end)
 
-    it("give neighbouring threads neighbouring pixels, in either order of the indices", function()
+  describe("hpxcl.explain", function()
+    it("shows that neighbouring threads get neighbouring pixels, in either order", function()
       local image = dev:zeros("u8", { 9, 9, 3 })
       local function paint(y, x) image[y][x][1] = 255 end
       check.mentions(hpxcl.explain({ 9, 9 }, paint), "second index varies fastest")
       check.mentions(hpxcl.explain({ 9, 9 }, function(x, y) paint(y, x) end), "first index varies")
     end)
 
-    it("are explained: the layout, the checks that remain, and what would help", function()
+    it("gives the layout, the checks that remain, and what would help", function()
       local a, index = dev:zeros("f32", { 100, 100 }), dev:buffer("i32", 100)
       local line = oracle.here(1)
       local text = hpxcl.explain(a.shape, function(y, x) a[y][x] = a[y][index[x]] / 3 end)
