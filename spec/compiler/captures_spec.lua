@@ -3,8 +3,6 @@ local check = require "spec.support.check"
 local devices = require "spec.support.devices"
 local hpxcl = require "hpxcl"
 
-local function compiles(action) return check.counted(action).compiles end
-
 local function saxpy(a, x, y)
   return hpxcl.parallel_for(#y, function(i) y[i] = a * x[i] + y[i] end)
 end
@@ -15,14 +13,12 @@ describe("captures", function()
       local x, y = dev:buffer("f32", { 1, 2, 3 }), dev:buffer("f32", 3)
       saxpy(2.0, x, y)
       local other = dev:buffer("f32", 2)
-      assert.equal(
-        0,
-        compiles(function()
-          saxpy(0.5, x, y)
-          saxpy(3.0, hpxcl.array("f32", { 5, 6 }), other)
-          dev:wait()
-        end)
-      )
+      local growth = check.counted(function()
+        saxpy(0.5, x, y)
+        saxpy(3.0, hpxcl.array("f32", { 5, 6 }), other)
+        dev:wait()
+      end)
+      assert.equal(0, growth.compiles)
       check.holds({ 2.5, 5, 7.5 }, y)
       check.holds({ 15, 18 }, other)
     end)
@@ -33,7 +29,7 @@ describe("captures", function()
       check.holds({ (3 << 60) + 1 }, y)
       local floats = dev:buffer("f32", { 1 })
       saxpy(2.0, floats, floats)
-      assert.equal(0, compiles(function() saxpy(-3, x, y):await() end))
+      assert.equal(0, check.counted(function() saxpy(-3, x, y):await() end).compiles)
       check.holds({ 1 }, y)
       check.holds({ 3 }, floats)
     end)
@@ -62,7 +58,7 @@ describe("captures", function()
       check.holds({ 43 }, globals.y)
 
       globals.scale, globals.params.on, globals.params.weights = scaler(3), false, { 1, 2, 3 }
-      assert.equal(0, compiles(function() hpxcl.parallel_for(1, kernel):await() end))
+      assert.equal(0, check.counted(function() hpxcl.parallel_for(1, kernel):await() end).compiles)
       check.holds({ 109 }, globals.y)
 
       globals.scale, globals.params.extra = math.abs, 1000

@@ -5,9 +5,7 @@ local hpxcl = require "hpxcl"
 local oracle = require "spec.compiler.oracle"
 local random = require "hpxcl.parallel.random"
 
-local raw_assert = load "return assert"() -- not the one that busted puts in its place
-
-local function compiles(action) return check.counted(action).compiles end
+local raw_assert = oracle.raw_assert
 
 local Shape = {}
 Shape.__index = Shape
@@ -89,13 +87,11 @@ describe("everyday Lua in a kernel", function()
       end
       local recording = hpxcl.record(copy)
       list[2], list[4] = 20.0, 40.0
-      assert.equal(
-        0,
-        compiles(function()
-          copy()
-          dev:wait()
-        end)
-      )
+      local growth = check.counted(function()
+        copy()
+        dev:wait()
+      end)
+      assert.equal(0, growth.compiles)
       check.holds({ 1, 20, 3, 40 }, out)
       recording()
       check.holds({ 1, 2, 3, -1 }, out)
@@ -122,7 +118,7 @@ describe("everyday Lua in a kernel", function()
       )
     end)
 
-    it("counts once what many helpers share", function()
+    it("stays within the limit on arguments when many helpers share their captures", function()
       local lines = { "local x, y, a, b, c = ... local helpers = {}" }
       for n = 1, 20 do
         lines[n + 1] = ("helpers[%d] = function(i) return a * x[i] + b * y[i] + c + %d end"):format(
@@ -196,7 +192,7 @@ describe("everyday Lua in a kernel", function()
       end
       run()
       scaled = false
-      assert.equal(0, compiles(run))
+      assert.equal(0, check.counted(run).compiles)
       assert.equal(1, out[1])
       debugging = true
       check.mentions(check.code("compile", run), "'io.write' cannot run")

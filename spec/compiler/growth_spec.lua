@@ -1,9 +1,8 @@
--- Inputs that once gave wrong results, crashed, or cost far more than their size.
+-- Extreme inputs: long functions, odd bytecode, races, huge and empty ranges, and large structs.
 local check = require "spec.support.check"
 local compiler = require "hpxcl.compiler"
 local devices = require "spec.support.devices"
 local hpxcl = require "hpxcl"
-local process = require "spec.support.process"
 
 describe("compiling", function()
   for name, line in pairs {
@@ -37,8 +36,7 @@ describe("compiling", function()
   end)
 
   it("warns once where every index updates one element", function()
-    local result = process.script [[
-      local hpxcl = require "hpxcl"
+    local result = check.script [[
       local s, x = hpxcl.variable "f64", hpxcl.array("f64", 9)
       for count = 1, 3 do
         hpxcl.parallel_for(count, function(i) s.value = s.value + x[i] end):await()
@@ -46,7 +44,7 @@ describe("compiling", function()
       end
       hpxcl.parallel_for(1, function() x[1] = x[1] + 1 end):await()]]
     assert.matches(
-      "^hpxcl: [^\n]*script.lua:4: every index [^\n]*'s'[^\n]*hpxcl.reduce[^\n]*\n$",
+      "^hpxcl: [^\n]*script.lua:3: every index [^\n]*'s'[^\n]*hpxcl.reduce[^\n]*\n$",
       result.stderr
     )
   end)

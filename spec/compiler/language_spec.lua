@@ -4,6 +4,8 @@ local devices = require "spec.support.devices"
 local hpxcl = require "hpxcl"
 local oracle = require "spec.compiler.oracle"
 
+local bit = oracle.bit
+
 local MAX, MIN = math.maxinteger, math.mininteger
 local INTEGERS = { 0, 1, -1, 2, -3, 7, 63, 64, -64, 65, (1 << 53) + 1, -(1 << 53) - 1, MAX, MIN }
 local FLOATS = { 0.0, -0.0, 0.5, -1.5, 3.0, 2 ^ 53, -2 ^ 53, 2 ^ 63, -2 ^ 63, 1e308, 5e-324 }
@@ -31,8 +33,6 @@ local function agree_on_integers(dev, count, fn)
     return function(i) data.out[i] = fn(i) end
   end)
 end
-
-local function bit(condition, position) return condition and 1 << position or 0 end
 
 describe("a Lua kernel", function()
   devices.each(function(dev)
@@ -248,7 +248,7 @@ describe("a Lua kernel", function()
       check.holds({ 2 ^ 63, 1.5 }, out)
     end)
 
-    it("keeps the digits of such a number in loops and totals", function()
+    it("keeps an integer's digits in loops and totals where it might have been a float", function()
       local large = (1 << 53) + 1
       agree_on_integers(dev, 4, function(i)
         local sum = 0

@@ -4,7 +4,7 @@ local devices = require "spec.support.devices"
 local hpxcl = require "hpxcl"
 local oracle = require "spec.compiler.oracle"
 
-local raw_assert = load "return assert"() -- not the one that busted puts in its place
+local raw_assert = oracle.raw_assert
 
 local function digest(list)
   local sum = 0

@@ -74,6 +74,12 @@ function oracle.in_each_layout(dev, specify)
   end)
 end
 
+--- Lua's own `assert`, which a kernel can call, unlike the one that busted puts in its place.
+oracle.raw_assert = load "return assert"()
+
+--- A condition as one bit of an integer, so that a function can return many.
+function oracle.bit(condition, position) return condition and 1 << position or 0 end
+
 function oracle.zeros(count, zero)
   return check.sequence(count, function() return zero or 0 end)
 end

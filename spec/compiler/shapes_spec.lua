@@ -50,11 +50,7 @@ local function specify_layouts(dev)
       end)
       expect(t:slice({}, y), function(x) return numbered(y, x) end)
       expect(product[y], function(x)
-        local sum = 0
-        for k = 1, 5 do
-          sum = sum + numbered(y, k) * numbered(k, x)
-        end
-        return sum
+        return check.total(5, function(k) return numbered(y, k) * numbered(k, x) end)
       end)
     end
   end)

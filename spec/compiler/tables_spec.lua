@@ -4,7 +4,7 @@ local devices = require "spec.support.devices"
 local hpxcl = require "hpxcl"
 local oracle = require "spec.compiler.oracle"
 
-local raw_assert = load "return assert"() -- not the one that busted puts in its place
+local bit, raw_assert = oracle.bit, oracle.raw_assert
 
 local Vec = {}
 Vec.__index = Vec
@@ -37,8 +37,6 @@ end
 local Unit = setmetatable({}, { __index = Vec })
 Unit.__index = Unit
 function Unit.norm() return 1 end
-
-local function bit(condition, position) return condition and 1 << position or 0 end
 
 describe("tables in a kernel", function()
   devices.each(function(dev)

@@ -24,7 +24,7 @@ end
 local function unchecked(fn) return simulator.launch(plan(fn), { 8 }):specialised() end
 
 describe("the pass", function()
-  it("uses tells reading from writing, also through a chosen array", function()
+  it("`uses` tells reading from writing, also through a chosen array", function()
     local uses, conduct = plan(function(i) (i > 2 and b or c)[i] = a[i] end).uses, {}
     for pointer in pairs(uses.accesses) do
       conduct[pointer.detail.name] = (uses.read[pointer] and "r" or "")
@@ -33,12 +33,12 @@ describe("the pass", function()
     assert.same({ a = "r", b = "w", c = "w" }, conduct)
   end)
 
-  it("strides puts first the index that walks memory fastest", function()
+  it("`strides` puts first the index that walks memory fastest", function()
     assert.same({ 2, 1 }, plan(function(y, x) grid[y][x] = 1 end, 2).order)
     assert.same({ 1, 2 }, plan(function(x, y) grid[y][x] = 1 end, 2).order)
   end)
 
-  it("variation follows values and the branches that choose them", function()
+  it("`variation` follows values and the branches that choose them", function()
     local graph = plan(function(y, x)
       grid[y][x] = a[x]
       grid[y][x] = y > 2 and a[1] or a[2]
@@ -48,7 +48,7 @@ describe("the pass", function()
     assert.same({ 2, 1, 0 }, { masks[stores[1][3]], masks[stores[2][3]], masks[stores[3][3]] })
   end)
 
-  it("narrow gives up a width when the range outgrows it", function()
+  it("`narrow` gives up a width when the range outgrows it", function()
     local own = plan(function(i) grid[1][1] = i * 65536 end)
     local candidates, widths = narrow.candidates(own.item, own.ranges), {}
     local small, large = simulator.launch(own, { 1000 }), simulator.launch(own, { 32768 })
@@ -58,7 +58,7 @@ describe("the pass", function()
     assert.is_false(narrow.holds(widths, candidates, large.low, large.high))
   end)
 
-  it("lanes runs branches lane by lane", function()
+  it("`lanes` runs branches lane by lane", function()
     local launch =
       simulator.launch(plan(function(i) b[i] = a[i] % 2 == 0 and a[9 - i] or 0 end), { 8 })
     local graph = launch:specialised()
@@ -70,7 +70,7 @@ describe("the pass", function()
     assert.same({ 0, 7, 0, 5, 0, 3, 0, 1 }, b:totable())
   end)
 
-  it("teams has the leader store, behind a barrier", function()
+  it("`teams` has the leader store, behind a barrier", function()
     local graph = unchecked(function(y)
       hpxcl.parallel_for(8, function(x) grid[y][x] = x end)
       grid[y][1] = 0
@@ -82,31 +82,31 @@ describe("the pass", function()
     assert.is_true(teams.can_share_block(spread))
   end)
 
-  it("teams keeps apart those that reach different barriers", function()
+  it("`teams` keeps apart those that reach different barriers", function()
     local graph = unchecked(function(y)
       if y > 3 then grid[y][1] = hpxcl.reduce(8, "sum", function(x) return a[x] end):await() end
     end)
     assert.is_false(teams.can_share_block(teams.spread(graph, 4, function() end)))
   end)
 
-  it("bins takes only the sums whose results are unused", function()
+  it("`bins` takes only the sums whose results are unused", function()
     assert.equal(1, #plan(function(i) hpxcl.atomic_add(b, a[i], 1) end).sums)
     assert.equal(0, #plan(function(i) grid[1][i] = hpxcl.atomic_add(b, a[i], 1) end).sums)
   end)
 
-  it("coverage needs an assignment on every path", function()
+  it("`coverage` needs an assignment on every path", function()
     assert.same({ dimension = 1, shift = 1 }, plan(function(i) b[i + 1] = 0 end).covers[1][1])
     assert.equal(0, #plan(function(i)
       if a[i] > 0 then b[i] = 0 end
     end).covers)
   end)
 
-  it("coverage sees one element updated by all", function()
+  it("`coverage` sees one element updated by all", function()
     assert.equal("'b'", plan(function(i) b[1] = b[1] + i end).race.name)
     assert.is_nil(plan(function(i) b[i] = b[i] + 1 end).race)
   end)
 
-  it("pools makes room for the largest key of a launch", function()
+  it("`pools` makes room for the largest key of a launch", function()
     local own = plan(function(i)
       local list = {}
       for k = 1, i do

@@ -175,6 +175,8 @@ function simple.rotate(self)
 end
 
 function simple.change(self) self:line((self:expand(self:pick(CHANGES), 1))) end
+
+-- A statement is picked by its name, so more names make it likelier.
 simple.change_too, simple.change_also, simple.assign_too =
   simple.change, simple.change, simple.assign
 
