@@ -1,3 +1,5 @@
+-- hpxcl.load, and hpxcl.save with the option `shape`, beside NumPy.
+local check = require "spec.support.check"
 local hpxcl = require "hpxcl"
 local process = require "spec.support.process"
 
@@ -90,13 +92,11 @@ describe("with NumPy", function()
   it("load names what it does not support", function()
     local names = "float16 complex64 complex128 datetime64 object str bytes structured"
     for name in names:gmatch "%S+" do
-      local _, failure = pcall(load_file, name .. ".npy")
-      assert.equal("unsupported", failure.code)
+      local failure = check.code("unsupported", function() load_file(name .. ".npy") end)
       assert.matches("elements of.* " .. name, failure.message)
     end
-    local _, failure = pcall(load_file, "archive.npz")
-    assert.equal("unsupported", failure.code)
-    assert.matches("a .npz archive", failure.message, 1, true)
+    local failure = check.code("unsupported", function() load_file "archive.npz" end)
+    check.mentions(failure.message, "a .npz archive")
   end)
 
   it("save writes every type and shape", function()

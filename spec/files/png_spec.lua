@@ -1,3 +1,4 @@
+local check = require "spec.support.check"
 local hpxcl = require "hpxcl"
 local process = require "spec.support.process"
 
@@ -14,10 +15,7 @@ describe("saving a PNG", function()
     local shape = { 3, 5, #mode > 1 and #mode or nil }
     it(("gives PIL the same %s pixels"):format(mode), function()
       if not python then return pending "install python3-pil" end
-      local pixels = {}
-      for i = 1, 15 * #mode do
-        pixels[i] = i * 37 % 256
-      end
+      local pixels = check.sequence(15 * #mode, function(i) return i * 37 % 256 end)
       hpxcl.save(("%s/%s.PNG"):format(folder, mode), hpxcl.array("u8", pixels), { shape = shape })
       local seen = python(
         folder,

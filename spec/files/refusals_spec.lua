@@ -1,7 +1,7 @@
--- hpxcl.read on damaged files. HPXCL_FUZZ_SECONDS lengthens the mutation test, and HPXCL_SEED
--- changes its choices.
+-- hpxcl.read on damaged files.
 local check = require "spec.support.check"
 local hpxcl = require "hpxcl"
+local mutation = require "spec.files.mutation"
 local process = require "spec.support.process"
 
 describe("hpxcl.read", function()
@@ -142,24 +142,10 @@ describe("hpxcl.read", function()
   end)
 
   it("gives arrays or an error object for any mutation", function()
-    local seed = require "spec.support.seed"
-    local deadline = process.now() + (tonumber(os.getenv "HPXCL_FUZZ_SECONDS") or 0)
-    local pieces =
-      { "", "9223372036854775807", "1e9", "null", "True", "[]", "{}", "()", "''", "|V0" }
-    for piece in ("{}()[],:'\"\\ x0123-\0\xff"):gmatch "." do
-      pieces[#pieces + 1] = piece
-    end
-    math.randomseed(seed)
-
-    local function mutate(text, keeps_length)
-      for _ = 1, math.random(3) do
-        local at, piece = math.random(#text), pieces[math.random(#pieces)]
-        text = text:sub(1, at - 1)
-          .. piece
-          .. text:sub(at + (keeps_length and #piece or math.random(0, 5)))
-      end
-      return text
-    end
+    local mutate = mutation.mutator(
+      { "", "9223372036854775807", "1e9", "null", "True", "[]", "{}", "()", "''", "|V0" },
+      "{}()[],:'\"\\ x0123-\0\xff"
+    )
 
     local function in_header(name, at, format)
       local header, after = string.unpack(format, samples[name], at)
@@ -172,16 +158,6 @@ describe("hpxcl.read", function()
       function() return mutate(samples["deflated.npz"], true) end,
       function() return mutate(samples["zip64.npz"], true) end,
     }
-    local rounds, accepted = 0, 0
-    while rounds < 4000 or process.now() < deadline do
-      rounds = rounds + 1
-      local bytes = mutations[rounds % #mutations + 1]()
-      local ok, result = pcall(read, bytes)
-      if not ok and not ({ io = true, unsupported = true, limit = true })[result.code] then
-        error(("seed %d: %q gave %s"):format(seed, bytes, result))
-      end
-      if ok then accepted = accepted + 1 end
-    end
-    assert.is_true(accepted > 0 and accepted < rounds)
+    mutation.run(4000, function(round) return mutations[round % #mutations + 1]() end, read)
   end)
 end)

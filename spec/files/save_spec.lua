@@ -1,3 +1,4 @@
+local check = require "spec.support.check"
 local devices = require "spec.support.devices"
 local hpxcl = require "hpxcl"
 local lfs = require "lfs"
@@ -13,7 +14,6 @@ describe("hpxcl.save", function()
   end)
 
   local function listing() return output(process.run { "ls", "-A", folder }) end
-  local function failure_of(...) return select(2, pcall(hpxcl.save, ...)) end
 
   it("writes the bytes that NumPy does, and load reads those", function()
     local fixture, values = "spec/files/matrix.npy", { 0.5, -1, 2, 3, 4, 1e6 }
@@ -59,7 +59,7 @@ describe("hpxcl.save", function()
     array:fill(3, { after = gate })
     reject "no data"
     process.write_file(path, "old")
-    assert.matches("no data", tostring(failure_of(path, array)))
+    check.raises(function() hpxcl.save(path, array) end, "no data")
     assert.equal("old", process.read_file(path))
   end)
 
@@ -99,10 +99,10 @@ describe("hpxcl.save", function()
       ["."] = "io.*not a regular file",
       ["x.JPG"] = "unsupported.*not .jpg",
     } do
-      local failure = failure_of(folder .. "/" .. name, array)
+      local failure = check.raises(function() hpxcl.save(folder .. "/" .. name, array) end)
       assert.matches(reason, failure.code .. failure.message)
     end
-    assert.equal("unsupported", failure_of(path, hpxcl.array("bf16", 1)).code)
+    check.code("unsupported", function() hpxcl.save(path, hpxcl.array("bf16", 1)) end)
     assert.equal("pipe\n", listing())
   end)
 
@@ -120,8 +120,7 @@ describe("hpxcl.save", function()
       { "whole numbers", path, array, { shape = { 4, 1.5 } } },
       { "whole numbers", path, array, { shape = { 1 << 62, 1 << 62 } } },
     } do
-      local _, message = pcall(function() hpxcl.save(table.unpack(case, 2)) end)
-      assert.matches(case[1], message, 1, true)
+      local message = check.raises(function() hpxcl.save(table.unpack(case, 2)) end, case[1])
       assert.matches("save_spec.lua:%d+: bad argument", message)
     end
     assert.equal("", listing())
