@@ -38,7 +38,7 @@ local function transformed(data, options)
   return values
 end
 
-local function is_near(expected, result)
+local function assert_near(expected, result)
   local largest, worst = 0, 0
   for i, z in ipairs(flat(result)) do
     local miss = math.abs(z.re - expected[i].re) + math.abs(z.im - expected[i].im)
@@ -53,7 +53,7 @@ local function transforms(data, options)
   local expected, shape = transformed(data, options or {}), data.shape
   local result = hpxcl.fft(data, options)
   assert.same(shape, result.shape)
-  is_near(expected, result)
+  assert_near(expected, result)
   return result
 end
 
@@ -99,7 +99,7 @@ describe("hpxcl.fft", function()
         transforms(data({ 3, 4, 64 }, "f32"), { axes = axes })
       end
       local a = data { 3, 4 }
-      is_near(transformed(a, { axes = { 2 } }), hpxcl.fft(a, { axes = -1 }))
+      assert_near(transformed(a, { axes = { 2 } }), hpxcl.fft(a, { axes = -1 }))
     end)
 
     it("gives the precision of its input, and double for integers", function()
@@ -139,7 +139,7 @@ describe("hpxcl.fft", function()
       local function peak(k)
         return { re = (k - 1 == cycles or k - 1 == length - cycles) and length / 2 or 0, im = 0 }
       end
-      is_near(check.sequence(length, peak), spectrum)
+      assert_near(check.sequence(length, peak), spectrum)
     end)
 
     it("finds a wave in a large grid", function()
@@ -150,7 +150,7 @@ describe("hpxcl.fft", function()
       local grid = numbers.buffer(dev, "complex64", { 4, 96, 128 }, wave)
       local peak = (3 * 96 + 5) * 128 + 2
       local function expected(k) return { re = k == peak and grid.count or 0, im = 0 } end
-      is_near(check.sequence(grid.count, expected), hpxcl.fft(grid, { into = grid }))
+      assert_near(check.sequence(grid.count, expected), hpxcl.fft(grid, { into = grid }))
     end)
 
     it("spreads a NaN along its axes only, and takes empty shapes", function()
@@ -183,8 +183,8 @@ describe("hpxcl.fft", function()
       for _ = 1, 2 do
         signal:write(data(signal.shape, "f32"))
         there_and_back()
-        is_near(transformed(signal, {}), spectrum)
-        is_near(flat(signal), back)
+        assert_near(transformed(signal, {}), spectrum)
+        assert_near(flat(signal), back)
       end
     end)
   end)

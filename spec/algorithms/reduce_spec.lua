@@ -177,8 +177,7 @@ local function specify(dev, is_checked)
       function() return 1 end,
       { check = is_checked }
     )
-    local _, err = pcall(scanned.await, scanned)
-    assert.equal("out_of_range", err.code)
+    check.code("out_of_range", function() scanned:await() end)
   end)
 end
 
@@ -211,8 +210,9 @@ local function specify_all(dev)
     local range = { 100000, device = dev }
     local function collected() return hpxcl.collect("i32", range, wave):await() end
     collected() -- a node sends back what it builds
-    local before, kept, after = hpxcl.stats(), collected(), hpxcl.stats()
-    assert.is_true(after.downloaded + after.received - before.downloaded - before.received < 50000)
+    local kept
+    local growth = check.counted(function() kept = collected() end)
+    assert.is_true(growth.downloaded + growth.received < 50000)
     assert.equal(wave(100000), kept[#kept])
   end)
 
@@ -232,7 +232,7 @@ local function specify_all(dev)
         hpxcl.record(function() hpxcl.collect("i32", 4, wave) end)
       end,
     } do
-      assert.matches(text, tostring(select(2, pcall(call))), 1, true)
+      check.raises(call, text)
     end
   end)
 end

@@ -14,15 +14,11 @@ local function keys_of(dev, type, n)
     if not bits then return mixed < 0 end
     return type:find "u" and mixed >> 64 - bits or bits == 64 and mixed or mixed // (1 << 64 - bits)
   end
-  local list = {}
-  for i = 1, n do
-    list[i] = key(i)
-  end
-  return dev:buffer(type, list)
+  return dev:buffer(type, check.sequence(n, key))
 end
 
 local function order_of(keys, is_descending)
-  local list, order = keys:totable(), check.sequence(#keys, function(i) return i end)
+  local list, order = keys:totable(), check.sequence(#keys)
   local ranks, is_unsigned = {}, keys.type == "u64"
   for i, key in ipairs(list) do
     ranks[i] = is_unsigned and key ~ math.mininteger or key == true and 1 or key or 0
@@ -48,7 +44,7 @@ local function specify_all(dev)
           local keys = keys_of(dev, type, n)
           local order, sorted = order_of(keys, is_descending)
           oracle.identical(order, keys:argsort({ descending = is_descending }):totable())
-          local values = dev:buffer("i32", check.sequence(n, function(i) return i end))
+          local values = dev:buffer("i32", check.sequence(n))
           check.finishes(keys:sort { values = values, descending = is_descending })
           oracle.identical(sorted, keys:totable())
           oracle.identical(order, values:totable())
@@ -103,7 +99,7 @@ local function specify_all(dev)
       ["cannot sort complex64"] = function() a:as("complex64"):argsort() end,
       ["descending: boolean expected"] = function() a:sort { descending = 1 } end,
     } do
-      assert.matches(text, tostring(select(2, pcall(call))), 1, true)
+      check.raises(call, text)
     end
   end)
 end

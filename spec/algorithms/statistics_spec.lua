@@ -1,3 +1,4 @@
+local check = require "spec.support.check"
 local devices = require "spec.support.devices"
 local hpxcl = require "hpxcl"
 local numbers = require "spec.algorithms.numbers"
@@ -6,11 +7,7 @@ local oracle = require "spec.compiler.oracle"
 local NAN, INF = 0 / 0, math.huge
 
 local function sum(list)
-  local total = 0
-  for _, x in ipairs(list) do
-    total = total + x
-  end
-  return total
+  return check.total(#list, function(k) return list[k] end)
 end
 
 local function specify_all(dev)
@@ -26,7 +23,7 @@ local function specify_all(dev)
       assert.equal(sum(a:copy():flat():totable()), a:sum())
     end)
 
-    it("spreads NaNs along an axis, but not infinities", function()
+    it("has a NaN for the maximum of just those rows that hold one", function()
       local a = dev:buffer("f32", { { 1, NAN, 3 }, { INF, -INF, 0 }, { -0.0, -1, -2 } })
       oracle.identical({ NAN, INF, -0.0 }, a:max(-1):totable())
     end)
@@ -69,10 +66,10 @@ local function specify_all(dev)
     oracle.identical({ 0.0, NAN }, { a:sum(), a:mean() })
     assert.same({ { 0, 0 }, {} }, { a:sum(2):totable(), a:max(1):totable() })
     for _, call in ipairs { a.min, a.argmax, function() a:max(2) end } do
-      assert.matches("no elements", select(2, pcall(call, a)))
+      check.raises(function() call(a) end, "no elements")
     end
-    assert.matches("the shape [2, 0] has no axis 3", select(2, pcall(a.sum, a, 3)), 1, true)
-    assert.matches("number expected, got string", select(2, pcall(a.sum, a, "1")))
+    check.raises(function() a:sum(3) end, "the shape [2, 0] has no axis 3")
+    check.raises(function() a:sum "1" end, "number expected, got string")
   end)
 
   it("sums anew in each replay", function()
@@ -82,8 +79,8 @@ local function specify_all(dev)
     replay()
     assert.same({ 7, 7 }, sums:totable())
     for _, name in ipairs { "sum", "argmax" } do
-      local _, problem = pcall(hpxcl.record, function() a[name](a) end)
-      assert.matches(name .. "' (cannot be recorded", problem, 1, true)
+      local function call() a[name](a) end
+      check.raises(function() hpxcl.record(call) end, name .. "' (cannot be recorded")
     end
   end)
 end
