@@ -42,20 +42,29 @@ static void release_resources(hx_op *op) {
 }
 
 static void destroy(hx_future *future) {
-  if (!future->finished) release_resources((hx_op *)future);
-  free(((hx_op *)future)->output.data);
-  hx_error_release(((hx_op *)future)->cancelled);
-  free(future);
+  hx_op *op = (hx_op *)future;
+  if (!future->finished) release_resources(op);
+  free(op->output.data);
+  hx_error_release(op->cancelled);
+  if (op->has_tail_apart) free(op->accesses);
+  free(op);
 }
 
 static void cancel(hx_future *future, hx_error *reason);
 
 hx_op *hx_op_new(hx_runtime *runtime, hx_op_kind kind, hx_device *device, size_t access_count,
                  size_t extra) {
-  size_t head = sizeof(hx_op) + access_count * sizeof(hx_access);
-  hx_op *op = malloc(head + extra);
+  enum { QUICK = 1000 }; // glibc's malloc takes several times as long for more bytes
+  size_t accesses_size = access_count * sizeof(hx_access), tail_size = accesses_size + extra;
+  bool is_one_piece = sizeof(hx_op) + tail_size <= QUICK;
+  hx_op *op = malloc(sizeof *op + (is_one_piece ? tail_size : 0));
   if (!op) return NULL;
-  memset(op, 0, head);
+  void *tail = is_one_piece ? op + 1 : malloc(tail_size);
+  if (!tail) {
+    free(op);
+    return NULL;
+  }
+  memset(op, 0, sizeof *op);
   hx_future_init(&op->future, runtime, destroy);
   op->future.is_op = true;
   op->future.cancel = cancel;
@@ -63,7 +72,8 @@ hx_op *hx_op_new(hx_runtime *runtime, hx_op_kind kind, hx_device *device, size_t
   op->device = device ? hx_device_retain(device) : NULL;
   op->site = runtime->site;
   op->access_count = access_count;
-  op->accesses = (hx_access *)(op + 1);
+  op->accesses = memset(tail, 0, accesses_size);
+  op->has_tail_apart = !is_one_piece;
   op->edges = op->inline_edges;
   op->edge_capacity = HX_INLINE_EDGES;
   hx_list_init(&op->native.link);

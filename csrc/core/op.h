@@ -151,6 +151,7 @@ typedef struct hx_op {
   bool holds_up_peer; // on a node: a transfer waits for it
   bool unordered;     // an edge is missing for want of memory, so it fails
   bool keeps_output;
+  bool has_tail_apart;   // its accesses and extra bytes are an allocation of their own
   bool is_upkeep;        // core's own: a barrier, new zeros, or a copy between an array's blocks
   bool carries_failures; // upkeep of a range that is spoilt in part: it copies the marks too
   bool is_with_previous; // a step of a recording that belongs to the same batch
