@@ -197,6 +197,7 @@ local hpxcl = {}
 ---@class hpxcl.ClusterOptions: hpxcl.ConnectOptions
 ---@field nodes? string|string[] # Endpoints, or the path of a host file or of a `--register` folder. By default `HPXCL_NODES`.
 ---@field count? integer # How many must answer within `timeout`: by default all that are listed, or one from a folder.
+---@field timeout? number # Seconds to wait for them; 10 by default. The connections' own stays at 10.
 
 ---@class hpxcl.ServeOptions
 ---@field bind? string # Where to listen; `tcp://127.0.0.1:7070` by default. Port `*` takes a free one.
@@ -216,8 +217,8 @@ local hpxcl = {}
 --- ---|---|
 --- `compile` | A kernel did not build |
 --- `not_found` | No device, kernel or published object has that name |
---- `unavailable` | A driver or library is missing; the message says what to install |
---- `unsupported` | hpxcl, or this device, cannot do that |
+--- `unavailable` | A driver, NVRTC or libzip is missing, and the message says what to install; or a node takes no more work |
+--- `unsupported` | hpxcl or this device cannot do that, or lacks the library for `matmul` or `fft` |
 --- `out_of_memory` | A device, a node or the host is full |
 --- `out_of_range` | A Lua kernel met a bad index, an impossible store or a division by zero |
 --- `failed` | A Lua kernel called `error`, or an `assert` in it failed |
@@ -992,7 +993,7 @@ function hpxcl.record(fn) end
 --- device cannot run, such as building strings, raises `compile` and says why.
 ---
 --- Inside a kernel, `parallel_for` and `reduce` share their range among a team of threads. There the
---- range takes only counts and `offset`, and `reduce` only `"sum"`, `"product"`, `"min"` and `"max"`.
+--- range takes only counts and `offset`.
 ---
 --- ```lua
 --- local x, a = hpxcl.array("f32", { 1, 2, 3 }), 10
@@ -1081,15 +1082,15 @@ function hpxcl.explain(range, fn) end
 ---@return string
 function hpxcl.source(fn, range) end
 
---- Stores `fn(1) op ... op fn(i)` in each `out[i]`, and gives the total. The operation is `"sum"`,
---- `"product"`, `"min"`, `"max"` or an associative function. `fn` is a kernel, and may read `out[i]`.
+--- Stores `fn(1) op ... op fn(i)` in each `out[i]`, and gives the total. A function as the operation
+--- must be associative. `fn` is a kernel, and may read `out[i]`.
 ---
 --- ```lua
 --- local out = hpxcl.zeros("i32", 4)
 --- print(hpxcl.scan(out, "sum", function(i) return i end):await(), out[3]) --> 10 6
 --- ```
 ---@param out hpxcl.Buffer
----@param operation hpxcl.Reduction
+---@param operation "sum"|"product"|"min"|"max"|function
 ---@param fn function
 ---@param options? hpxcl.ScanOptions
 ---@return hpxcl.Future

@@ -40,6 +40,7 @@ Connects to many nodes at once.
   default `HPXCL_NODES`.
 - `count?: integer` How many must answer within `timeout`: by default all that are listed, or one
   from a folder.
+- `timeout?: number` Seconds to wait for them; 10 by default. The connections' own stays at 10.
 
 ## class Cluster
 A list of nodes.

@@ -14,7 +14,7 @@ the future with `out_of_range` and the line, and `error` or `assert` with `faile
 device cannot run, such as building strings, raises `compile` and says why.
 
 Inside a kernel, `parallel_for` and `reduce` share their range among a team of threads. There the
-range takes only counts and `offset`, and `reduce` only `"sum"`, `"product"`, `"min"` and `"max"`.
+range takes only counts and `offset`.
 
 ```lua
 local x, a = hpxcl.array("f32", { 1, 2, 3 }), 10
