@@ -16,6 +16,11 @@ local known = {}
 
 local operations = {}
 
+local function invalid(given)
+  if type(given) == "string" then return ("invalid option '%s'"):format(given) end
+  return mistakes.expected("name", given)
+end
+
 ---The one table that stands for an operation.
 ---@param operation hpxcl.compiler.Operation
 ---@return hpxcl.compiler.Operation
@@ -32,8 +37,8 @@ function operations.read(given)
   if type(given) == "function" then return operations.intern { "function" } end
   if given == "argmin" or given == "argmax" then return operations.intern { given } end
   if type(given) ~= "table" then
-    local format = "invalid option '%s'; use %s, a list of those, 'argmin', 'argmax' or a function"
-    return nil, format:format(tostring(given), NAMES)
+    local format = "%s; use %s, a list of those, 'argmin', 'argmax' or a function"
+    return nil, format:format(invalid(given), NAMES)
   end
   local names = { is_list = true }
   if #given < 1 or #given > MAX_NAMES then
@@ -42,7 +47,7 @@ function operations.read(given)
   for n = 1, #given do
     names[n] = given[n]
     if not reductions[names[n]] then
-      return nil, ("invalid option '%s' in the list; use %s"):format(tostring(names[n]), NAMES)
+      return nil, ("%s in the list; use %s"):format(invalid(names[n]), NAMES)
     end
   end
   return operations.intern(names)
@@ -57,8 +62,7 @@ function operations.read_scan(out, given, options)
   local is_exclusive = range.exclusive
   mistakes.check_data(1, "scan", out, 1)
   if type(given) ~= "function" and not reductions[given] then
-    local format = "invalid option '%s'; use %s, or a function"
-    bad_argument(2, "scan", format:format(tostring(given), NAMES))
+    bad_argument(2, "scan", ("%s; use %s, or a function"):format(invalid(given), NAMES))
   end
   if is_exclusive and type(given) == "function" then
     bad_argument(4, "scan", "exclusive: a function has no value to start from; use a name")
