@@ -28,7 +28,7 @@ INLINE int lua_counts_last(__global uint *counter) {
 ]]
 
 define [[
-// Tells the last group to have left its total that it is the last.
+// Whether this group is the last to have stored its total.
 INLINE int lua_is_last(__global uint *counter) {
   lua_device_fence();
   if (!lua_counts_last(counter)) return 0;
@@ -68,6 +68,7 @@ local COMBINED = { add = "a + b", min = "b < a ? b : a", max = "a < b ? b : a", 
 
 local function define_atomics(element, kind, space)
   local prefix = element.size == 8 and "atom_" or "atomic_"
+  local bits = element.size == 8 and "ulong" or "uint"
   for _, action in ipairs { "add", "min", "max", "exchange", "cas" } do
     define(
       element.kind == "float" and FLOAT_ATOMIC or action == "cas" and INTEGER_CAS or INTEGER_ATOMIC,
@@ -77,10 +78,9 @@ local function define_atomics(element, kind, space)
         space = space,
         call = prefix .. (action == "exchange" and "xchg" or action),
         cas = prefix .. "cmpxchg",
-        bits = element.size == 8 and "ulong" or "uint",
+        bits = bits,
         expected = action == "cas" and TYPES[element.name] .. " expected, " or "",
-        result = COMBINED[action]
-          or ("old == as_%s(expected) ? b : a"):format(element.size == 8 and "ulong" or "uint"),
+        result = COMBINED[action] or ("old == as_%s(expected) ? b : a"):format(bits),
         shortcut = action == "add" and NATIVE_ADD or "",
       }
     )

@@ -11,7 +11,7 @@ local function is_fast_single(unit) return is_fast(unit) and is_single(unit) end
 -- Integers ----------------------------------------------------------------------------------------
 
 for _, width in ipairs { { type = "long", bits = "" }, { type = "int", bits = "32" } } do
-  -- Mesa 22 takes the plain form for that of an unsigned number.
+  -- Mesa 22 mistakes the conditional form for the abs of an unsigned number.
   define(
     [[
 INLINE $type lua_abs$bits($type a) {

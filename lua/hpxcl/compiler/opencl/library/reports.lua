@@ -1,4 +1,5 @@
--- Failures, polls and printed lines, in a report as csrc/core/report.h lays it out.
+-- Failures, polls and printed lines, in a report as csrc/core/report.h lays it out: its text is
+-- 256 bytes in and its log 256 words in, and the log's limits are HX_LOG_SIZE and HX_MAX_LINES.
 
 local new_shelf = require "hpxcl.compiler.opencl.library.shelf"
 

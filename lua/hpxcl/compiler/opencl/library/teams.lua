@@ -40,7 +40,7 @@ INLINE $type lua_team_share_$kind(__local long *exchange, int rank, $type value)
 
 -- Every thread gets the total. On CUDA the threads of one warp combine theirs without memory.
 local REDUCE = [[
-INLINE $type lua_team_$name_$kind(__local long *exchange, int rank, $type a) {
+INLINE $type lua_team_$name(__local long *exchange, int rank, $type a) {
 #ifndef __CUDACC__
   volatile
 #endif
@@ -90,10 +90,7 @@ for _, kind in ipairs { "integer", "float", "boolean" } do
     { "min", "b < a ? b : a" },
     { "max", "a < b ? b : a" },
   } do
-    define(
-      (REDUCE:gsub("%$name_", reduction[1] .. "_")),
-      { kind = kind, type = type, combined = reduction[2] }
-    )
+    define(REDUCE, { name = reduction[1] .. "_" .. kind, type = type, combined = reduction[2] })
   end
 end
 
