@@ -42,7 +42,7 @@ describe("bench/run #slow #nosanitize", function()
     for _, name in ipairs(listed()) do
       if not of_compiler[name] then names[#names + 1] = name end
     end
-    local result, rows, path = bench({ timeout = 600 }, table.unpack(names))
+    local result, rows, path = bench({ timeout = 600 }, "--patience=120", table.unpack(names))
     assert.equal(0, result.status, result.stdout .. result.stderr)
     assert.equal(#names, #rows)
 

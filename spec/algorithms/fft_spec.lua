@@ -82,7 +82,8 @@ describe("hpxcl.fft", function()
 
     for _, type in ipairs { "complex64", "complex128", "f32", "f64" } do
       it("transforms " .. type .. " forth and back", function()
-        if not dev:info().fp64 then return pending "no double precision" end
+        local is_double = type == "complex128" or type == "f64"
+        if is_double and not dev:info().fp64 then return pending "no double precision" end
         local shapes = { { 1 }, { 2 }, { 97 }, { 64 }, { 66 }, { 5, 1, 68 }, { 3, 2, 4, 5 } }
         for _, shape in ipairs(shapes) do
           transforms(data(shape, type))

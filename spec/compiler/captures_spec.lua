@@ -3,6 +3,8 @@ local check = require "spec.support.check"
 local devices = require "spec.support.devices"
 local hpxcl = require "hpxcl"
 
+require "spec.compiler.oracle" -- verifies every graph
+
 local function saxpy(a, x, y)
   return hpxcl.parallel_for(#y, function(i) y[i] = a * x[i] + y[i] end)
 end
