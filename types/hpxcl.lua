@@ -39,6 +39,9 @@ local hpxcl = {}
 --- and combines numbers, or tables of one form. With nothing to combine, these give nil.
 ---@alias hpxcl.Reduction "sum"|"product"|"min"|"max"|"argmin"|"argmax"|string[]|function
 
+--- A function `(a, b)` must be associative.
+---@alias hpxcl.ScanOperation "sum"|"product"|"min"|"max"|function
+
 --- The last argument of every operation; for a launch, these go in its range.
 ---@class hpxcl.Options
 ---@field after? hpxcl.Future|hpxcl.Future[] # Do not start before these have finished, and fail if one fails.
@@ -217,7 +220,7 @@ local hpxcl = {}
 --- ---|---|
 --- `compile` | A kernel did not build |
 --- `not_found` | No device, kernel or published object has that name |
---- `unavailable` | A driver, NVRTC or libzip is missing, and the message says what to install; or a node takes no more work |
+--- `unavailable` | A driver, NVRTC or libzip is missing, or a node takes no more work |
 --- `unsupported` | hpxcl or this device cannot do that, or lacks the library for `matmul` or `fft` |
 --- `out_of_memory` | A device, a node or the host is full |
 --- `out_of_range` | A Lua kernel met a bad index, an impossible store or a division by zero |
@@ -1082,15 +1085,15 @@ function hpxcl.explain(range, fn) end
 ---@return string
 function hpxcl.source(fn, range) end
 
---- Stores `fn(1) op ... op fn(i)` in each `out[i]`, and gives the total. A function as the operation
---- must be associative. `fn` is a kernel, and may read `out[i]`.
+--- Stores `fn(1) op ... op fn(i)` in each `out[i]`, and gives the total. `fn` is a kernel, and may read
+--- `out[i]`.
 ---
 --- ```lua
 --- local out = hpxcl.zeros("i32", 4)
 --- print(hpxcl.scan(out, "sum", function(i) return i end):await(), out[3]) --> 10 6
 --- ```
 ---@param out hpxcl.Buffer
----@param operation "sum"|"product"|"min"|"max"|function
+---@param operation hpxcl.ScanOperation
 ---@param fn function
 ---@param options? hpxcl.ScanOptions
 ---@return hpxcl.Future

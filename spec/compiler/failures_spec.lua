@@ -286,7 +286,10 @@ describe("a mistaken call", function()
     check.raises(function() hpxcl.parallel_for(1, print) end, "#2", "got C function")
     check.raises(function() hpxcl.reduce(1, "sum") end, "#3", "Lua function expected, got nil")
     check.raises(function() hpxcl.reduce(1, "mean", one) end, "#2", "invalid option 'mean'")
-    check.raises(function() hpxcl.reduce(1, { {} }, one) end, "name expected, got table in the list")
+    check.raises(
+      function() hpxcl.reduce(1, { {} }, one) end,
+      "name expected, got table in the list"
+    )
     check.raises(
       function() hpxcl.scan(hpxcl.zeros("i32", 1), { "sum" }, one) end,
       "#2",

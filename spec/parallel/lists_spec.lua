@@ -44,7 +44,8 @@ describe("a long captured list", function()
   end)
 
   it("is a sequence only while its keys lie from 1 to its length", function()
-    local spans = { [0] = { 0, 70 }, [-3] = { -3, 70 }, [999] = { 1, 999 }, a = { 1, 70 }, [1.5] = {} }
+    local spans =
+      { [0] = { 0, 70 }, [-3] = { -3, 70 }, [999] = { 1, 999 }, a = { 1, 70 }, [1.5] = {} }
     for key, span in pairs(spans) do
       local list = check.sequence(70)
       assert.is_true(lists.is_sequence(list))

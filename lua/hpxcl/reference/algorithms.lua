@@ -7,14 +7,17 @@ Where a call returns data at once, `timed` makes the future of the work a second
 - `device?: Device` Where to work on arrays. Otherwise it is the queue's device, that of a buffer
   among the arguments, or the default one.
 
-## hpxcl.scan(out: Buffer, operation: "sum"|"product"|"min"|"max"|function, fn: function, options?: ScanOptions): Future
-Stores `fn(1) op ... op fn(i)` in each `out[i]`, and gives the total. A function as the operation
-must be associative. `fn` is a kernel, and may read `out[i]`.
+## hpxcl.scan(out: Buffer, operation: ScanOperation, fn: function, options?: ScanOptions): Future
+Stores `fn(1) op ... op fn(i)` in each `out[i]`, and gives the total. `fn` is a kernel, and may read
+`out[i]`.
 
 ```lua
 local out = hpxcl.zeros("i32", 4)
 print(hpxcl.scan(out, "sum", function(i) return i end):await(), out[3]) --> 10 6
 ```
+
+## alias ScanOperation = "sum"|"product"|"min"|"max"|function
+A function `(a, b)` must be associative.
 
 ## record ScanOptions: DeviceOptions
 - `exclusive?: boolean` Leaves `fn(i)` out of `out[i]`. Not with a function as the operation.

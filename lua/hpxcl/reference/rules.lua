@@ -63,7 +63,7 @@ it. The message starts with the script line that issued the operation.
 |---|---|
 | `compile` | A kernel did not build |
 | `not_found` | No device, kernel or published object has that name |
-| `unavailable` | A driver, NVRTC or libzip is missing, and the message says what to install; or a node takes no more work |
+| `unavailable` | A driver, NVRTC or libzip is missing, or a node takes no more work |
 | `unsupported` | hpxcl or this device cannot do that, or lacks the library for `matmul` or `fft` |
 | `out_of_memory` | A device, a node or the host is full |
 | `out_of_range` | A Lua kernel met a bad index, an impossible store or a division by zero |
