@@ -19,7 +19,11 @@ static int new_buffer(lua_State *L, hx_device *device, int first) {
   hxl_options options = hxl_read_options(L, first + 2, keys, NULL);
   bool zero = hxl_boolean_option(L, &options, "zero", true);
   if (lua_type(L, contents) == LUA_TNUMBER) {
-    push_new(L, device, type, hx_layout_flat(hxl_to_size(L, contents, contents, "count")), zero);
+    size_t count = hxl_to_size(L, contents, contents, "count");
+    if (device)
+      hxl_push_view(L, HXL_BUFFER, device, type, count, zero);
+    else
+      hxl_push_array(L, type, hx_layout_flat(count), zero);
     return 1;
   }
   luaL_argexpected(L, !lua_isnil(L, contents), contents, "count or data");

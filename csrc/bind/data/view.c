@@ -61,10 +61,11 @@ hxl_view *hxl_push_view(lua_State *L, hxl_class_id id, hx_device *device, hx_typ
                         size_t count, bool zero) {
   size_t size = 0;
   if (!hx_add_product(&size, count, type->size)) size = SIZE_MAX;
-  hxl_view *view = hxl_new(L, id);
+  hxl_state *state = hxl_live_state(L);
+  hxl_view *view = hxl_new_in(L, state, id);
   hx_buffer *buffer;
   hxl_attempt attempt = {0};
-  while (hxl_retry(L, &attempt, hx_buffer_new(hxl_runtime(L), device, size, zero, &buffer)))
+  while (hxl_retry(L, &attempt, hx_buffer_new(state->runtime, device, size, zero, &buffer)))
     continue;
   hxl_view_init(view, buffer, type);
   buffer->row_size = type->size;
